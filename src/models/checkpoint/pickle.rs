@@ -1,0 +1,234 @@
+//! Reads a pickle as plain data. A call is recorded, never made.
+
+use std::collections::HashMap;
+use std::io::{BufRead, Read};
+
+use anyhow::{Context, Result, bail, ensure};
+
+/// A pickle here holds names and shapes, not values: about 200 bytes a tensor.
+const MAX_BYTES: u64 = 16 << 20;
+
+/// Values refer to each other by index, so sharing, cycles and deep nesting cost nothing.
+pub type Id = usize;
+
+pub enum Value {
+    Int(i64),
+    Text(String),
+    /// `module.name`
+    Global(String),
+    List(Vec<Id>),
+    /// Keys and values in turn.
+    Dict(Vec<Id>),
+    Call {
+        function: Id,
+        arguments: Id,
+    },
+    Persistent(Id),
+    None,
+    /// Something that no tensor depends on.
+    Other,
+}
+
+pub struct Pickle {
+    pub values: Vec<Value>,
+    pub root: Id,
+}
+
+impl Pickle {
+    /// Reads one pickle, and leaves `input` just after it.
+    pub fn read(input: &mut impl BufRead) -> Result<Self> {
+        let mut machine = Machine {
+            input: input.take(MAX_BYTES),
+            values: Vec::new(),
+            stack: Vec::new(),
+            marks: Vec::new(),
+            memo: HashMap::new(),
+        };
+        let root = machine.run().context("it is not a valid torch.save file")?;
+        Ok(Self {
+            values: machine.values,
+            root,
+        })
+    }
+
+    pub fn size(&self, id: Id) -> Result<usize> {
+        match self.values[id] {
+            Value::Int(number) => Ok(number.try_into()?),
+            _ => bail!("expected a number"),
+        }
+    }
+
+    pub fn text(&self, id: Id) -> Result<&str> {
+        match &self.values[id] {
+            Value::Text(text) | Value::Global(text) => Ok(text),
+            _ => bail!("expected a name"),
+        }
+    }
+
+    pub fn list(&self, id: Id) -> Result<&[Id]> {
+        match &self.values[id] {
+            Value::List(items) => Ok(items),
+            _ => bail!("expected a list"),
+        }
+    }
+}
+
+struct Machine<R> {
+    input: R,
+    values: Vec<Value>,
+    stack: Vec<Id>,
+    marks: Vec<usize>,
+    memo: HashMap<u64, Id>,
+}
+
+impl<R: BufRead> Machine<R> {
+    /// The opcodes are those of Python's `pickletools`.
+    fn run(&mut self) -> Result<Id> {
+        loop {
+            match self.number(1)? as u8 {
+                b'.' => return self.pop(),
+                0x80 => self.skip(1)?, // PROTO
+                0x95 => self.skip(8)?, // FRAME
+                b'(' => self.marks.push(self.stack.len()),
+                b'q' => self.remember(Some(1))?,
+                b'r' => self.remember(Some(4))?,
+                0x94 => self.remember(None)?,
+                b'h' => self.recall(1)?,
+                b'j' => self.recall(4)?,
+                b'a' => self.extend(Some(1))?,
+                b's' => self.extend(Some(2))?,
+                b'e' | b'u' => self.extend(None)?,
+                b'b' => _ = self.pop()?, // BUILD: an object's attributes
+                opcode => {
+                    let value = self.value(opcode)?;
+                    self.stack.push(self.values.len());
+                    self.values.push(value);
+                }
+            }
+        }
+    }
+
+    fn value(&mut self, opcode: u8) -> Result<Value> {
+        Ok(match opcode {
+            b'N' => Value::None,
+            0x88 | 0x89 => Value::Other, // True, False
+            b'G' => self.skip(8).map(|()| Value::Other)?,
+            b'K' => Value::Int(self.number(1)? as i64),
+            b'M' => Value::Int(self.number(2)? as i64),
+            b'J' => Value::Int(self.number(4)? as i32 as i64),
+            0x8a => match self.number(1)? as usize {
+                0 => Value::Int(0),
+                width @ 1..=8 => {
+                    let unused = 64 - 8 * width;
+                    Value::Int((self.number(width)? << unused) as i64 >> unused)
+                }
+                width => self.skip(width as u64).map(|()| Value::Other)?,
+            },
+            b'U' | b'C' | 0x8c => Value::Text(self.text(1)?),
+            b'T' | b'B' | b'X' => Value::Text(self.text(4)?),
+            b'c' => Value::Global(format!("{}.{}", self.line()?, self.line()?)),
+            0x93 => {
+                let (name, module) = (self.pop()?, self.pop()?);
+                match (&self.values[module], &self.values[name]) {
+                    (Value::Text(module), Value::Text(name)) if module.len() + name.len() < 256 => {
+                        Value::Global(format!("{module}.{name}"))
+                    }
+                    _ => bail!("a class has no name"),
+                }
+            }
+            b')' | b']' => Value::List(Vec::new()),
+            b'}' => Value::Dict(Vec::new()),
+            b't' => Value::List(self.take(None)?),
+            0x85..=0x87 => Value::List(self.take(Some(usize::from(opcode - 0x84)))?),
+            b'Q' => Value::Persistent(self.pop()?),
+            b'R' | 0x81 => {
+                let (arguments, function) = (self.pop()?, self.pop()?);
+                match &self.values[function] {
+                    Value::Global(name) if name == "collections.OrderedDict" => {
+                        Value::Dict(Vec::new())
+                    }
+                    _ => Value::Call {
+                        function,
+                        arguments,
+                    },
+                }
+            }
+            _ => bail!("unexpected pickle opcode {opcode:#04x}"),
+        })
+    }
+
+    fn pop(&mut self) -> Result<Id> {
+        self.stack.pop().context("the pickle's stack is empty")
+    }
+
+    fn top(&self) -> Result<Id> {
+        self.stack
+            .last()
+            .copied()
+            .context("the pickle's stack is empty")
+    }
+
+    /// The top `count` items, or all since the last mark.
+    fn take(&mut self, count: Option<usize>) -> Result<Vec<Id>> {
+        let start = match count {
+            Some(count) => self.stack.len().checked_sub(count),
+            None => self.marks.pop().filter(|&mark| mark <= self.stack.len()),
+        };
+        Ok(self
+            .stack
+            .split_off(start.context("the pickle's stack is too short")?))
+    }
+
+    fn extend(&mut self, count: Option<usize>) -> Result<()> {
+        let added = self.take(count)?;
+        let top = self.top()?;
+        if let Value::List(items) | Value::Dict(items) = &mut self.values[top] {
+            items.extend(added);
+        }
+        Ok(())
+    }
+
+    fn remember(&mut self, key_width: Option<usize>) -> Result<()> {
+        let key = match key_width {
+            Some(width) => self.number(width)?,
+            None => self.memo.len() as u64,
+        };
+        self.memo.insert(key, self.top()?);
+        Ok(())
+    }
+
+    fn recall(&mut self, key_width: usize) -> Result<()> {
+        let key = self.number(key_width)?;
+        self.stack
+            .push(*self.memo.get(&key).context("a reference leads nowhere")?);
+        Ok(())
+    }
+
+    fn number(&mut self, width: usize) -> Result<u64> {
+        let mut bytes = [0; 8];
+        self.input.read_exact(&mut bytes[..width])?;
+        Ok(u64::from_le_bytes(bytes))
+    }
+
+    fn bytes(&mut self, length: u64) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.input.by_ref().take(length).read_to_end(&mut bytes)?;
+        ensure!(bytes.len() as u64 == length, "the pickle ends early");
+        Ok(bytes)
+    }
+
+    fn skip(&mut self, length: u64) -> Result<()> {
+        self.bytes(length).map(drop)
+    }
+
+    fn text(&mut self, length_width: usize) -> Result<String> {
+        let length = self.number(length_width)?;
+        Ok(String::from_utf8_lossy(&self.bytes(length)?).into_owned())
+    }
+
+    fn line(&mut self) -> Result<String> {
+        let mut line = String::new();
+        self.input.read_line(&mut line)?;
+        Ok(line.trim_end().to_owned())
+    }
+}
