@@ -1,0 +1,220 @@
+//! Runs the steps of a graph side by side on this machine, a core each.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroUsize;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc;
+use std::thread;
+
+use anyhow::{Context as _, Result, anyhow};
+
+use super::{Context, Graph, Output, StepId, Store, Unavailable};
+
+/// Parsers recurse, and the default for a thread is a quarter of the main thread's.
+const STACK_BYTES: usize = 64 << 20;
+
+#[derive(Clone, Debug)]
+pub enum Outcome {
+    Ran(Output),
+    Cached(Output),
+    Unavailable(String),
+}
+
+impl Outcome {
+    /// The output, or the reason why there is none.
+    pub fn output(&self) -> Result<&Output, &str> {
+        match self {
+            Self::Ran(output) | Self::Cached(output) => Ok(output),
+            Self::Unavailable(reason) => Err(reason),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub enum Event {
+    /// Comes first. Each of these steps will finish, unless the run fails.
+    Planned(Vec<StepId>),
+    Started(StepId),
+    Progress {
+        step: StepId,
+        done: usize,
+        total: usize,
+    },
+    Note {
+        step: StepId,
+        text: String,
+    },
+    Finished {
+        step: StepId,
+        outcome: Outcome,
+    },
+}
+
+/// Every step that the targets need, inputs first, with its output if cached. Changes nothing.
+pub fn survey(
+    graph: &Graph,
+    store: &Store,
+    targets: &[StepId],
+) -> Result<Vec<(StepId, Option<Output>)>> {
+    let needed = graph.needed(targets);
+    let mut cached = BTreeMap::new();
+    for &id in &needed {
+        let step = &graph.steps[id.0];
+        if step.inputs.iter().all(|input| cached.contains_key(input)) {
+            let key = step
+                .key(&cached)
+                .with_context(|| format!("step {}", step.name))?;
+            cached.extend(store.find(&key).map(|output| (id, output)));
+        }
+    }
+    Ok(needed
+        .into_iter()
+        .map(|id| (id, cached.remove(&id)))
+        .collect())
+}
+
+/// Does whatever the targets lack. After a failure no step starts, but running ones finish, and
+/// are stored and reported. `observe` is called on this thread.
+pub fn execute(
+    graph: &Graph,
+    store: &Store,
+    targets: &[StepId],
+    threads: NonZeroUsize,
+    mut observe: impl FnMut(&Event) -> Result<()>,
+) -> Result<()> {
+    let surveyed = survey(graph, store, targets)?;
+    let needed: Vec<_> = surveyed.iter().map(|(id, _)| *id).collect();
+    let mut schedule = Schedule::new(graph, &needed);
+    observe(&Event::Planned(needed))?;
+    for (step, output) in surveyed {
+        if let Some(outcome) = output.map(Outcome::Cached) {
+            schedule.finish(step, &outcome);
+            observe(&Event::Finished { step, outcome })?;
+        }
+    }
+
+    let (sender, receiver) = mpsc::channel::<Result<Event>>();
+    thread::scope(|scope| {
+        let (mut running, mut status) = (0, Ok(()));
+        loop {
+            while status.is_ok() && running < threads.get() {
+                let Some((step, inputs)) = schedule.next() else {
+                    break;
+                };
+                let sender = sender.clone();
+                running += 1;
+                scope.spawn(move || {
+                    // Sending fails only if the observer panicked, and then nobody is left to tell.
+                    let send = |event| drop(sender.send(Ok(event)));
+                    let outcome = match inputs {
+                        Ok(inputs) => run(graph, store, step, &inputs, &send),
+                        Err(reason) => Ok(Outcome::Unavailable(reason)),
+                    };
+                    let outcome = outcome.with_context(|| format!("step {}", graph.name(step)));
+                    drop(sender.send(outcome.map(|outcome| Event::Finished { step, outcome })));
+                });
+            }
+            if running == 0 {
+                return status;
+            }
+            let message = receiver.recv()?;
+            if let Ok(Event::Finished { step, outcome }) = &message {
+                schedule.finish(*step, outcome);
+            }
+            running -= usize::from(matches!(message, Ok(Event::Finished { .. }) | Err(_)));
+            status = status.and(message.and_then(|event| observe(&event)));
+        }
+    })
+}
+
+type Inputs = BTreeMap<StepId, Output>;
+
+fn run(
+    graph: &Graph,
+    store: &Store,
+    id: StepId,
+    inputs: &Inputs,
+    send: &(dyn Fn(Event) + Sync),
+) -> Result<Outcome> {
+    let step = &graph.steps[id.0];
+    let attempt = || {
+        let key = step.key(inputs)?;
+        let _lock = store.lock(&key)?;
+        if let Some(output) = store.find(&key) {
+            return Ok(Outcome::Cached(output));
+        }
+        send(Event::Started(id));
+        let cache = &store.cache;
+        let output = store.make(&key, &step.name, |output, scratch| {
+            (step.work)(&Context {
+                step: id,
+                inputs,
+                output,
+                scratch,
+                cache,
+                send,
+            })
+        });
+        output.map(Outcome::Ran)
+    };
+    // A pool of one keeps libraries that use rayon to this step's core.
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(1)
+        .stack_size(STACK_BYTES)
+        .build()?;
+    catch_unwind(AssertUnwindSafe(|| pool.install(attempt)))
+        .unwrap_or_else(|_| Err(anyhow!("it panicked, which is a fault in catchwise")))
+        .or_else(|error| {
+            error
+                .downcast()
+                .map(|Unavailable(reason)| Outcome::Unavailable(reason))
+        })
+}
+
+/// Picks the step at the head of the longest chain of work still to do.
+struct Schedule<'a> {
+    graph: &'a Graph,
+    waiting: BTreeSet<StepId>,
+    chain_seconds: Vec<f64>,
+    finished: BTreeMap<StepId, Outcome>,
+}
+
+impl<'a> Schedule<'a> {
+    fn new(graph: &'a Graph, needed: &[StepId]) -> Self {
+        let mut chain_seconds = vec![0.0_f64; graph.steps.len()];
+        for id in needed.iter().rev() {
+            let step = &graph.steps[id.0];
+            chain_seconds[id.0] += step.seconds;
+            for input in &step.inputs {
+                chain_seconds[input.0] = chain_seconds[input.0].max(chain_seconds[id.0]);
+            }
+        }
+        Self {
+            graph,
+            waiting: needed.iter().copied().collect(),
+            chain_seconds,
+            finished: BTreeMap::new(),
+        }
+    }
+
+    fn finish(&mut self, step: StepId, outcome: &Outcome) {
+        self.waiting.remove(&step);
+        self.finished.insert(step, outcome.clone());
+    }
+
+    /// A step that can start, with its inputs or the reason why one is unavailable.
+    fn next(&mut self) -> Option<(StepId, Result<Inputs, String>)> {
+        let inputs_of = |id: StepId| self.graph.steps[id.0].inputs.iter();
+        let ready = self
+            .waiting
+            .iter()
+            .filter(|id| inputs_of(**id).all(|input| self.finished.contains_key(input)));
+        let step =
+            *ready.min_by(|a, b| self.chain_seconds[b.0].total_cmp(&self.chain_seconds[a.0]))?;
+        let inputs = inputs_of(step)
+            .map(|id| Ok((*id, self.finished[id].output()?.clone())))
+            .collect();
+        self.waiting.remove(&step);
+        Some((step, inputs))
+    }
+}

@@ -1,0 +1,234 @@
+//! Steps, and the graph of what each one needs.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
+use serde::Serialize;
+
+use super::executor::Event;
+use super::{Output, files, nearest};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct StepId(pub(super) usize);
+
+type Work = dyn Fn(&Context) -> Result<()> + Send + Sync;
+type Watch = dyn Fn() -> Result<String> + Send + Sync;
+
+/// Single-threaded work that turns the outputs of other steps into a folder of files.
+pub struct Step {
+    /// A kind, then what tells it from others of that kind: `fold/pytorch/tfidf/3`.
+    pub(super) name: String,
+    pub(super) inputs: Vec<StepId>,
+    pub(super) seconds: f64,
+    pub(super) work: Box<Work>,
+    settings: Vec<String>,
+    code: Vec<String>,
+    watch: Option<Box<Watch>>,
+}
+
+impl Step {
+    pub fn new(
+        name: impl Into<String>,
+        work: impl Fn(&Context) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            inputs: Vec::new(),
+            seconds: 1.0,
+            work: Box::new(work),
+            settings: Vec::new(),
+            code: Vec::new(),
+            watch: None,
+        }
+    }
+
+    /// Adds settings that the output depends on.
+    pub fn settings(mut self, settings: &impl Serialize) -> Self {
+        self.settings.push(files::digest(settings));
+        self
+    }
+
+    /// Adds what does the work: the text or hash of its source, a version number, a device.
+    /// A change reruns the step, but does not outdate recorded results.
+    pub fn code(mut self, parts: &[impl Serialize]) -> Self {
+        self.code.push(files::digest(&parts));
+        self
+    }
+
+    /// Gives the fingerprint of the user's files that the step reads. A change reruns the step.
+    pub fn watch(
+        mut self,
+        fingerprint: impl Fn() -> Result<String> + Send + Sync + 'static,
+    ) -> Self {
+        self.watch = Some(Box::new(fingerprint));
+        self
+    }
+
+    pub fn inputs(mut self, inputs: impl IntoIterator<Item = StepId>) -> Self {
+        self.inputs.extend(inputs);
+        self
+    }
+
+    /// A guess at the time on one core, for the order of work and the time left.
+    pub fn seconds(mut self, seconds: f64) -> Self {
+        self.seconds = seconds;
+        self
+    }
+
+    fn kind(&self) -> &str {
+        self.name.split('/').next().unwrap_or_default()
+    }
+
+    /// Inputs count by their contents, so a step that reruns to the same bytes costs only itself.
+    pub(super) fn key(&self, inputs: &BTreeMap<StepId, Output>) -> Result<String> {
+        let contents: Vec<_> = self.inputs.iter().map(|id| inputs[id].digest()).collect();
+        let watched = self.watch.as_ref().map(|watch| watch()).transpose()?;
+        Ok(files::digest(&(
+            self.kind(),
+            &self.code,
+            &self.settings,
+            watched,
+            contents,
+        )))
+    }
+}
+
+/// Steps in an order in which each follows its inputs.
+#[derive(Default)]
+pub struct Graph {
+    pub(super) steps: Vec<Step>,
+    recipes: Vec<String>,
+    by_recipe: BTreeMap<String, StepId>,
+    by_name: BTreeMap<String, StepId>,
+}
+
+impl Graph {
+    /// Adds a step, unless one of the same kind, settings and inputs is there to be shared.
+    pub fn add(&mut self, mut step: Step) -> StepId {
+        let inputs: Vec<_> = step.inputs.iter().map(|&id| self.recipe(id)).collect();
+        let recipe = files::digest(&(step.kind(), &step.settings, inputs));
+        if let Some(&shared) = self.by_recipe.get(&recipe) {
+            return shared;
+        }
+        if self.by_name.contains_key(&step.name) {
+            step.name = format!("{}/{}", step.name, &recipe[..8]);
+        }
+        let id = StepId(self.steps.len());
+        self.by_name.insert(step.name.clone(), id);
+        self.by_recipe.insert(recipe.clone(), id);
+        self.recipes.push(recipe);
+        self.steps.push(step);
+        id
+    }
+
+    /// A digest of every setting that reaches a step. It needs no file, cache or network.
+    pub fn recipe(&self, id: StepId) -> &str {
+        &self.recipes[id.0]
+    }
+
+    pub fn name(&self, id: StepId) -> &str {
+        &self.steps[id.0].name
+    }
+
+    pub fn seconds(&self, id: StepId) -> f64 {
+        self.steps[id.0].seconds
+    }
+
+    pub fn find(&self, name: &str) -> Result<StepId> {
+        let names = self.by_name.keys().map(String::as_str);
+        let found = self.by_name.get(name).copied();
+        found.with_context(|| format!("there is no step `{name}`; {}", nearest(name, names)))
+    }
+
+    /// The targets and all that they need, inputs first.
+    pub(super) fn needed(&self, targets: &[StepId]) -> Vec<StepId> {
+        let mut needed = vec![false; self.steps.len()];
+        targets.iter().for_each(|id| needed[id.0] = true);
+        for (index, step) in self.steps.iter().enumerate().rev() {
+            if needed[index] {
+                step.inputs.iter().for_each(|id| needed[id.0] = true);
+            }
+        }
+        (0..needed.len())
+            .filter(|&index| needed[index])
+            .map(StepId)
+            .collect()
+    }
+}
+
+/// The error of a step that cannot be done here, such as a download that is refused. Steps that
+/// need it are unavailable too, the others go on, and the next run tries again.
+#[derive(Debug)]
+pub struct Unavailable(pub String);
+
+impl fmt::Display for Unavailable {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Unavailable {}
+
+/// What a running step may use.
+pub struct Context<'a> {
+    pub(super) step: StepId,
+    pub(super) inputs: &'a BTreeMap<StepId, Output>,
+    pub(super) output: &'a Path,
+    pub(super) scratch: &'a Path,
+    pub(super) cache: &'a Path,
+    pub(super) send: &'a (dyn Fn(Event) + Sync),
+}
+
+impl Context<'_> {
+    /// # Panics
+    /// If the step did not declare this input.
+    pub fn input(&self, id: StepId) -> &Output {
+        &self.inputs[&id]
+    }
+
+    /// Where to write an output file. The store publishes them together when the step succeeds.
+    pub fn output(&self, file: &str) -> PathBuf {
+        self.output.join(file)
+    }
+
+    pub fn write_json(&self, file: &str, value: &impl Serialize) -> Result<()> {
+        let path = self.output(file);
+        let write = || -> Result<()> {
+            let mut writer = BufWriter::new(File::create(&path)?);
+            serde_json::to_writer(&mut writer, value)?;
+            Ok(writer.flush()?)
+        };
+        write().with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    /// A folder that outlives a kill or a failure, and is removed when the step succeeds.
+    /// Write to it with [`files::write`].
+    pub fn scratch(&self) -> &Path {
+        self.scratch
+    }
+
+    /// The cache folder, for downloads.
+    pub fn cache(&self) -> &Path {
+        self.cache
+    }
+
+    pub fn progress(&self, done: usize, total: usize) {
+        (self.send)(Event::Progress {
+            step: self.step,
+            done,
+            total,
+        });
+    }
+
+    /// Tells the user something, in one line.
+    pub fn note(&self, text: impl Into<String>) {
+        (self.send)(Event::Note {
+            step: self.step,
+            text: text.into(),
+        });
+    }
+}

@@ -1,0 +1,174 @@
+use std::fs;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use anyhow::{Result, bail};
+
+use super::*;
+
+/// Runs the targets on one thread. Gives the log, and the last output.
+fn run(graph: &Graph, store: &Store, targets: &[StepId]) -> Result<(Vec<String>, Option<Output>)> {
+    let (mut log, mut last) = (Vec::new(), None);
+    execute(graph, store, targets, NonZeroUsize::MIN, |event| {
+        if let Event::Finished { step, outcome } = event {
+            let how = match outcome {
+                Outcome::Ran(_) => "ran",
+                Outcome::Cached(_) => "cached",
+                Outcome::Unavailable(reason) => reason,
+            };
+            log.push(format!("{} {how}", graph.name(*step)));
+            last = outcome.output().ok().cloned();
+        }
+        Ok(())
+    })?;
+    Ok((log, last))
+}
+
+fn constant(name: &str, value: i32) -> Step {
+    Step::new(name, move |context| context.write_json("value", &value)).settings(&value)
+}
+
+fn doubled(graph: &mut Graph, source: Step) -> StepId {
+    let source = graph.add(source);
+    let double = Step::new("double", move |context| {
+        context.write_json(
+            "value",
+            &(2 * context.input(source).read_json::<i32>("value")?),
+        )
+    });
+    graph.add(double.inputs([source]))
+}
+
+#[test]
+fn a_step_reruns_only_when_its_settings_code_files_or_inputs_change() -> Result<()> {
+    let cache = tempfile::tempdir()?;
+    let store = Store::new(cache.path());
+    let watching =
+        |fingerprint: &'static str| constant("a", 1).watch(move || Ok(fingerprint.into()));
+    for (source, expected, value) in [
+        (constant("a", 1), ["a ran", "double ran"], 2),
+        (constant("a", 1), ["a cached", "double cached"], 2),
+        (constant("a", 2), ["a ran", "double ran"], 4),
+        (constant("a", 1).code(&[2]), ["a ran", "double cached"], 2),
+        (watching("old"), ["a ran", "double cached"], 2),
+        (watching("new"), ["a ran", "double cached"], 2),
+    ] {
+        let mut graph = Graph::default();
+        let target = doubled(&mut graph, source);
+        let (log, output) = run(&graph, &store, &[target])?;
+        assert_eq!(log, expected);
+        assert_eq!(output.unwrap().read_json::<i32>("value")?, value);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_damaged_output_is_made_again() -> Result<()> {
+    let cache = tempfile::tempdir()?;
+    let (store, mut graph) = (Store::new(cache.path()), Graph::default());
+    let step = graph.add(constant("a", 1234));
+    let output = run(&graph, &store, &[step])?.1.unwrap();
+    for file in ["value", "manifest.json"] {
+        fs::write(output.folder().join(file), "12")?;
+        assert_eq!(run(&graph, &store, &[step])?.0, ["a ran"]);
+        assert_eq!(output.read_json::<i32>("value")?, 1234);
+    }
+    Ok(())
+}
+
+#[test]
+fn scratch_outlives_a_failure_and_partial_output_does_not() -> Result<()> {
+    let cache = tempfile::tempdir()?;
+    let (store, mut graph) = (Store::new(cache.path()), Graph::default());
+    let step = graph.add(Step::new("train", |context| {
+        let epoch = context.scratch().join("epoch");
+        if !epoch.exists() {
+            files::write(&epoch, "1")?;
+            context.write_json("half", &0)?;
+            bail!("disk full");
+        }
+        Ok(())
+    }));
+    let error = run(&graph, &store, &[step]).unwrap_err();
+    assert_eq!(format!("{error:#}"), "step train: disk full");
+    let output = run(&graph, &store, &[step])?.1.unwrap();
+    assert!(!output.folder().join("half").exists());
+    assert!(!output.folder().with_extension("scratch").exists());
+    Ok(())
+}
+
+#[test]
+fn a_panic_is_an_error() -> Result<()> {
+    let cache = tempfile::tempdir()?;
+    let mut graph = Graph::default();
+    let step = graph.add(Step::new("a", |_| panic!("on purpose")));
+    assert!(run(&graph, &Store::new(cache.path()), &[step]).is_err());
+    Ok(())
+}
+
+#[test]
+fn unavailable_steps_stop_only_their_dependents_and_are_tried_again() -> Result<()> {
+    let cache = tempfile::tempdir()?;
+    let (store, mut graph) = (Store::new(cache.path()), Graph::default());
+    let tries = AtomicUsize::new(0);
+    let download = Step::new("download", move |context| {
+        match tries.fetch_add(1, SeqCst) {
+            0 => Err(Unavailable("refused".into()).into()),
+            _ => context.write_json("value", &1),
+        }
+    });
+    let targets = [doubled(&mut graph, download), graph.add(constant("b", 1))];
+    assert_eq!(
+        run(&graph, &store, &targets)?.0,
+        ["download refused", "double refused", "b ran"]
+    );
+    assert_eq!(
+        run(&graph, &store, &targets)?.0,
+        ["b cached", "download ran", "double ran"]
+    );
+    Ok(())
+}
+
+#[test]
+fn the_longest_chain_starts_first() -> Result<()> {
+    let cache = tempfile::tempdir()?;
+    let mut graph = Graph::default();
+    let medium = graph.add(constant("medium", 1).seconds(5.0));
+    let short = graph.add(constant("short", 1));
+    let long = graph.add(constant("long", 1).seconds(9.0).inputs([short]));
+    graph.add(constant("unwanted", 1));
+    let (log, _) = run(&graph, &Store::new(cache.path()), &[medium, long])?;
+    assert_eq!(log, ["short ran", "long ran", "medium ran"]);
+    Ok(())
+}
+
+#[test]
+fn equal_steps_are_shared_and_others_have_their_own_names() -> Result<()> {
+    let mut graph = Graph::default();
+    let first = graph.add(constant("a/first", 1));
+    assert_eq!(graph.add(constant("a/second", 1)), first);
+    let other = graph.add(constant("a/first", 2));
+    assert_eq!(graph.find(graph.name(other))?, other);
+    assert_eq!(graph.find("a/first")?, first);
+    Ok(())
+}
+
+#[test]
+fn two_runs_on_one_store_do_a_step_once() -> Result<()> {
+    let cache = tempfile::tempdir()?;
+    let (store, mut graph) = (Store::new(cache.path()), Graph::default());
+    let runs = Arc::new(AtomicUsize::new(0));
+    let counter = runs.clone();
+    let step = graph.add(Step::new("a", move |context| {
+        counter.fetch_add(1, SeqCst);
+        context.write_json("value", &vec![0; 200_000])
+    }));
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| run(&graph, &store, &[step]).unwrap());
+        }
+    });
+    assert_eq!(runs.load(SeqCst), 1);
+    Ok(())
+}
