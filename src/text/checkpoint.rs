@@ -1,0 +1,217 @@
+//! Reads a tokenizer in the layouts that `transformers` saves.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Error, Result, ensure};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use tokenizers::models::bpe::{BPE, Merges, Vocab};
+use tokenizers::pre_tokenizers::byte_level::ByteLevel;
+use tokenizers::processors::roberta::RobertaProcessing;
+use tokenizers::{AddedToken, Tokenizer};
+
+const ROBERTA_SPECIAL: [&str; 5] = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"];
+
+/// What we need of `tokenizer_config.json` and `special_tokens_map.json`.
+#[derive(Default, Deserialize)]
+struct Settings {
+    add_prefix_space: Option<bool>,
+    additional_special_tokens: Option<Vec<Spelling>>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Spelling {
+    Plain(String),
+    Detailed { content: String },
+}
+
+pub(super) fn read_tokenizer(folder: &Path) -> Result<Tokenizer> {
+    let whole = folder.join("tokenizer.json");
+    if whole.exists() {
+        return read_json(&whole);
+    }
+    ensure!(
+        folder.join("vocab.json").exists(),
+        "{} holds no tokenizer: it needs tokenizer.json, or vocab.json and merges.txt",
+        folder.display()
+    );
+    assemble_roberta(folder)
+        .with_context(|| format!("cannot load the tokenizer in {}", folder.display()))
+}
+
+fn assemble_roberta(folder: &Path) -> Result<Tokenizer> {
+    let vocabulary: Vocab = read_json(&folder.join("vocab.json"))?;
+    let model = BPE::builder()
+        .vocab_and_merges(vocabulary, read_merges(&folder.join("merges.txt"))?)
+        .build();
+    let mut tokenizer = Tokenizer::new(
+        model
+            .map_err(Error::from_boxed)
+            .context("merges.txt does not fit vocab.json")?,
+    );
+
+    let added: BTreeMap<String, u32> = read_optional(&folder.join("added_tokens.json"))?;
+    let mut added: Vec<_> = added.into_iter().collect();
+    added.sort_by_key(|&(_, id)| id);
+    let plain = added
+        .iter()
+        .map(|(token, _)| AddedToken::from(token, false));
+    tokenizer.add_tokens(plain).map_err(Error::from_boxed)?;
+    for (token, id) in &added {
+        ensure!(
+            tokenizer.token_to_id(token) == Some(*id),
+            "added_tokens.json gives {token} the id {id}, which does not follow on from vocab.json"
+        );
+    }
+
+    let config: Settings = read_optional(&folder.join("tokenizer_config.json"))?;
+    let map: Settings = read_optional(&folder.join("special_tokens_map.json"))?;
+    let additional = [
+        config.additional_special_tokens,
+        map.additional_special_tokens,
+    ];
+    let special: Vec<_> = (additional.into_iter().flatten().flatten())
+        .map(|(Spelling::Plain(content) | Spelling::Detailed { content })| content)
+        .chain(ROBERTA_SPECIAL.map(String::from))
+        .filter(|token| tokenizer.token_to_id(token).is_some())
+        .map(|token| AddedToken::from(token, true))
+        .collect();
+    tokenizer
+        .add_special_tokens(special)
+        .map_err(Error::from_boxed)?;
+
+    let marker = |token: &str| -> Result<_> {
+        let id = tokenizer.token_to_id(token);
+        Ok((
+            token.to_owned(),
+            id.with_context(|| format!("vocab.json lacks {token}, so it is not RoBERTa's"))?,
+        ))
+    };
+    let frame = RobertaProcessing::new(marker("</s>")?, marker("<s>")?);
+    let bytes = ByteLevel::default().add_prefix_space(config.add_prefix_space.unwrap_or(false));
+    tokenizer
+        .with_pre_tokenizer(Some(bytes))
+        .with_post_processor(Some(frame));
+    Ok(tokenizer)
+}
+
+fn read_merges(path: &Path) -> Result<Merges> {
+    (1..)
+        .zip(read_text(path)?.lines())
+        .filter(|(_, line)| !line.trim().is_empty() && !line.starts_with("#version"))
+        .map(
+            |(number, line)| match line.split_whitespace().collect::<Vec<_>>()[..] {
+                [left, right] => Ok((left.to_owned(), right.to_owned())),
+                _ => anyhow::bail!("{}, line {number}: expected two tokens", path.display()),
+            },
+        )
+        .collect()
+}
+
+fn read_optional<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
+    if path.exists() {
+        read_json(path)
+    } else {
+        Ok(T::default())
+    }
+}
+
+pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    serde_json::from_str(&read_text(path)?).with_context(|| {
+        format!(
+            "{} is not a valid tokenizer file; fetch or make it again",
+            path.display()
+        )
+    })
+}
+
+fn read_text(path: &Path) -> Result<String> {
+    let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::PathBuf;
+
+    use super::*;
+    use crate::text::Tokenizer;
+
+    #[derive(Deserialize)]
+    struct Expected {
+        size: usize,
+        mask: u32,
+        special: Vec<u32>,
+        /// Text, limit and ids.
+        cases: Vec<(String, usize, Vec<u32>)>,
+    }
+
+    fn fixture(name: &str) -> PathBuf {
+        Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("tests/fixtures/text")
+            .join(name)
+    }
+
+    #[test]
+    fn both_layouts_give_the_ids_of_transformers() {
+        let expected: Expected = read_json(&fixture("ids.json")).unwrap();
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for layout in ["whole", "split"] {
+            let read = Tokenizer::from_checkpoint(&fixture(layout)).unwrap();
+            read.save(file.path()).unwrap();
+            for tokenizer in [read, Tokenizer::load(file.path()).unwrap()] {
+                assert_eq!(tokenizer.size(), expected.size);
+                assert_eq!(tokenizer.mask_id(), Some(expected.mask));
+                let special: Vec<_> = (0..expected.size as u32)
+                    .filter(|&id| tokenizer.is_special(id))
+                    .collect();
+                assert_eq!(special, expected.special);
+                for (text, limit, ids) in &expected.cases {
+                    assert_eq!(
+                        &tokenizer.encode(text, *limit).unwrap(),
+                        ids,
+                        "{layout}: {text}"
+                    );
+                }
+                assert!(tokenizer.encode("x", 2).is_err());
+            }
+        }
+    }
+
+    #[test]
+    fn a_unigram_model_does_not_find_its_closing_token_in_code() {
+        let tokenizer = Tokenizer::from_checkpoint(&fixture("unigram")).unwrap();
+        // The pieces are <unk>, </s>, <, /, s and >.
+        assert_eq!(
+            tokenizer.encode("s</s>?", 9).unwrap(),
+            [4, 2, 3, 4, 5, 0, 1]
+        );
+        assert_eq!(tokenizer.encode("s</s>?", 3).unwrap(), [4, 2, 1]);
+    }
+
+    #[test]
+    fn a_broken_folder_names_the_file_at_fault() {
+        let folder = tempfile::tempdir().unwrap();
+        let complaint = || {
+            format!(
+                "{:#}",
+                Tokenizer::from_checkpoint(folder.path()).unwrap_err()
+            )
+        };
+        let write = |name, text| fs::write(folder.path().join(name), text).unwrap();
+        assert!(complaint().contains("holds no tokenizer"));
+        write("vocab.json", r#"{"a": 0, "b": 1, "ab": 2}"#);
+        assert!(complaint().contains("merges.txt"));
+        write("merges.txt", "a b\nb");
+        assert!(complaint().contains("merges.txt, line 2"));
+        write("merges.txt", "a c");
+        assert!(complaint().contains("does not fit"));
+        write("merges.txt", "\u{feff}#version: 0.2\r\na b\r\n\r\n");
+        assert!(complaint().contains("lacks </s>"));
+        write("added_tokens.json", r#"{"<x>": 9}"#);
+        assert!(complaint().contains("the id 9"));
+    }
+}
