@@ -1,3 +1,5 @@
 //! models
 
 pub mod checkpoint;
+
+pub mod linear;
