@@ -1,1 +1,189 @@
-//! python
+//! One source text to its try statements, with names resolved. No I/O.
+//!
+//! [`tokens`] and [`outline`] cut any Python, of any version, into statements and blocks. Only the
+//! statements that a handler's meaning rests on go on to the parser, one at a time, so a statement
+//! that cannot be read costs only itself.
+
+mod bindings;
+pub mod builtins;
+mod decode;
+mod names;
+mod notebook;
+mod outline;
+mod parse;
+mod render;
+#[cfg(test)]
+mod tests;
+mod tokens;
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use names::Resolver;
+use outline::{Kind, Outline};
+use render::Keep;
+
+/// What one file holds.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Module {
+    /// Every try statement that has a handler, in source order.
+    pub statements: Vec<TryStatement>,
+    /// The file declares itself generated.
+    pub generated: bool,
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TryStatement {
+    /// The line of `try`, from 1; in a notebook, within its cell.
+    pub line: usize,
+    /// The notebook cell, from 1, counting cells of every type.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cell: Option<usize>,
+    /// The body holds another try statement.
+    pub nested: bool,
+    /// What the handlers catch: resolved, sorted, no repeats.
+    pub exceptions: Vec<String>,
+    /// Dedented, without comments or blank lines, with LF between lines.
+    pub body: String,
+}
+
+/// Something that could not be read.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Problem {
+    pub cell: Option<usize>,
+    pub line: usize,
+    pub message: String,
+}
+
+impl Problem {
+    fn outside_cells(line: usize, message: impl Into<String>) -> Self {
+        Self {
+            cell: None,
+            line,
+            message: message.into(),
+        }
+    }
+
+    /// The problem as `file:line: message`, or `file:cell N:line: message`.
+    pub fn in_file(&self, file: &str) -> String {
+        let cell = self
+            .cell
+            .map(|cell| format!("cell {cell}:"))
+            .unwrap_or_default();
+        format!("{file}:{cell}{}: {}", self.line, self.message)
+    }
+}
+
+/// Reads a file. `path` is relative, with `/`: it names the module, and tells a notebook.
+pub fn read(path: &str, bytes: &[u8]) -> Module {
+    let mut problems = Vec::new();
+    let text = decode::text(bytes, &mut problems);
+    let mut statements = Vec::new();
+    if text.contains("except") {
+        let outline = outline(path, &text, &mut problems);
+        statements = try_statements(path, &outline, &mut problems);
+    }
+    problems.sort();
+    problems.dedup_by_key(|problem| (problem.cell, problem.line));
+    Module {
+        statements,
+        generated: declares_itself_generated(&text),
+        problems,
+    }
+}
+
+/// Each top-level function or method, dedented, without comments, docstrings or `except` clauses.
+pub fn code_without_handlers(path: &str, bytes: &[u8]) -> Vec<String> {
+    let text = decode::text(bytes, &mut Vec::new());
+    let outline = outline(path, &text, &mut Vec::new());
+    let mut functions = Vec::new();
+    let mut index = 0;
+    while let Some(statement) = outline.statements.get(index) {
+        if statement.kind == Kind::Def && statement.readable {
+            functions.push(render::code(
+                &outline,
+                index..statement.end,
+                Keep::NoHandlersOrDocstrings,
+            ));
+        }
+        index = match statement.kind {
+            Kind::Def | Kind::Except => statement.end,
+            _ => index + 1,
+        };
+    }
+    functions
+}
+
+/// The [`TryStatement::body`] of a nested statement, without its docstrings and `except` clauses.
+pub fn body_without_handlers(body: &str) -> String {
+    let outline = Outline::of_file(body, &mut Vec::new());
+    render::code(
+        &outline,
+        0..outline.statements.len(),
+        Keep::NoHandlersOrDocstrings,
+    )
+}
+
+fn outline<'a>(path: &str, text: &'a str, problems: &mut Vec<Problem>) -> Outline<'a> {
+    if path.to_ascii_lowercase().ends_with(".ipynb") {
+        let cells = notebook::python_cells(text).unwrap_or_else(|problem| {
+            problems.push(problem);
+            Vec::new()
+        });
+        Outline::of_cells(&cells, problems)
+    } else {
+        Outline::of_file(text, problems)
+    }
+}
+
+fn try_statements(path: &str, outline: &Outline, problems: &mut Vec<Problem>) -> Vec<TryStatement> {
+    let mut resolver = Resolver::new(path, outline);
+    let mut found = Vec::new();
+    'statements: for (index, statement) in outline.statements.iter().enumerate() {
+        if statement.kind != Kind::Try || outline.handlers(index).next().is_none() {
+            continue;
+        }
+        let mut exceptions = BTreeSet::new();
+        for handler in outline.handlers(index) {
+            match resolver.caught_by(handler) {
+                Ok(names) => exceptions.extend(names),
+                Err(error) => {
+                    let message = format!("left out the try statement of this handler: {error}");
+                    problems.push(outline.statements[handler].problem(message));
+                    continue 'statements;
+                }
+            }
+        }
+        let body = index + 1..statement.end;
+        found.push(TryStatement {
+            line: statement.line,
+            cell: statement.cell,
+            nested: outline.statements[body.clone()]
+                .iter()
+                .any(|inner| inner.kind == Kind::Try),
+            exceptions: exceptions.into_iter().collect(),
+            body: render::code(outline, body, Keep::All),
+        });
+    }
+    problems.extend(resolver.into_problems());
+    found
+}
+
+/// Looks at the file's opening, and at all of its leading comments, as a licence may come first.
+fn declares_itself_generated(text: &str) -> bool {
+    const OPENING_BYTES: usize = 600;
+    static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new("(?i-u)machine generated|auto-?generated|@generated|do not edit")
+            .expect("a valid pattern")
+    });
+    let comments = text
+        .split_inclusive('\n')
+        .take_while(|line| line.starts_with('#') || line.trim().is_empty())
+        .map(str::len)
+        .sum();
+    DECLARATION.is_match(&text[..text.floor_char_boundary(OPENING_BYTES.max(comments))])
+}

@@ -1,0 +1,89 @@
+//! `catchwise mine`: every try statement of some sources, as JSON Lines.
+
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use crate::python::{self, TryStatement};
+use crate::sources::Files;
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  catchwise mine src/ analysis.ipynb > statements.jsonl")]
+pub struct Args {
+    /// Python files, notebooks, folders or wheels
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Line<'a> {
+    source: &'a str,
+    path: &'a str,
+    #[serde(flatten)]
+    statement: &'a TryStatement,
+    generated: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    // A mistyped path is refused before any output.
+    let sources = args
+        .paths
+        .iter()
+        .map(|path| Files::open(path))
+        .collect::<Result<Vec<_>>>()?;
+    let mut output = BufWriter::new(io::stdout().lock());
+    let written = args
+        .paths
+        .iter()
+        .zip(&sources)
+        .try_for_each(|(source, files)| mine(source, files, &mut output));
+    match written {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write the statements"),
+    }
+}
+
+fn mine(source: &Path, files: &Files, output: &mut impl Write) -> io::Result<()> {
+    let modules = files.map(|path, bytes| (path.to_owned(), python::read(path, bytes)));
+    let name = source.to_string_lossy();
+    let place = |path: &str| {
+        let is_the_file = source.ends_with(path) && !source.is_dir();
+        if is_the_file {
+            name.to_string()
+        } else {
+            source.join(path).display().to_string()
+        }
+    };
+    for file in &modules.unreadable {
+        warn(&format!(
+            "{}: passed over the file: {}",
+            place(&file.path),
+            file.reason
+        ));
+    }
+    for (path, module) in &modules.results {
+        for problem in &module.problems {
+            warn(&problem.in_file(&place(path)));
+        }
+        for statement in &module.statements {
+            serde_json::to_writer(
+                &mut *output,
+                &Line {
+                    source: &name,
+                    path,
+                    statement,
+                    generated: module.generated,
+                },
+            )?;
+            output.write_all(b"\n")?;
+        }
+    }
+    output.flush()
+}
+
+/// A closed standard error must not cost the statements.
+fn warn(message: &str) {
+    let _ = writeln!(io::stderr(), "warning: {message}");
+}

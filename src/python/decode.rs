@@ -1,0 +1,85 @@
+//! Bytes to text, by the encoding that the file declares (PEP 263).
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use encoding_rs::{Encoding, UTF_8};
+use regex::bytes::Regex;
+
+use super::Problem;
+
+/// A line a codec: CPython's names for it, a tab, and then either its name in `encoding_rs` or
+/// the characters of its bytes 128 to 255. `scripts/python_tables.py` writes it.
+const CODECS: &str = include_str!("codecs.tsv");
+
+/// The text of a file, with LF for every line end. Bytes that do not decode become U+FFFD.
+pub fn text<'a>(bytes: &'a [u8], problems: &mut Vec<Problem>) -> Cow<'a, str> {
+    let declared = declared_encoding(bytes).unwrap_or("utf-8");
+    let codec = codec(declared);
+    let (text, is_damaged) = match codec.map_or(Ok(UTF_8), |codec| {
+        Encoding::for_label(codec.as_bytes()).ok_or(codec)
+    }) {
+        Ok(encoding) => {
+            let (text, _, is_damaged) = encoding.decode(bytes);
+            (text, is_damaged)
+        }
+        Err(upper_half) => {
+            let characters: Vec<char> = ('\0'..='\x7f').chain(upper_half.chars()).collect();
+            let text: String = bytes
+                .iter()
+                .map(|&byte| characters[usize::from(byte)])
+                .collect();
+            let is_damaged = text.contains(char::REPLACEMENT_CHARACTER);
+            (text.into(), is_damaged)
+        }
+    };
+    let text = with_line_feeds(text);
+    let line_of = |character| Some(1 + text[..text.find::<char>(character)?].matches('\n').count());
+    if let Some(line) = line_of('\0') {
+        problems.push(Problem::outside_cells(
+            line,
+            "passed over the file: it holds a NUL byte, so it is not Python source",
+        ));
+        return "".into();
+    }
+    if is_damaged && let Some(line) = line_of(char::REPLACEMENT_CHARACTER) {
+        let cause = if codec.is_some() {
+            "are not valid"
+        } else {
+            "are in the unsupported encoding"
+        };
+        let message = format!("replaced bytes that {cause} {declared}; save the file as UTF-8");
+        problems.push(Problem::outside_cells(line, message));
+    }
+    text
+}
+
+pub fn with_line_feeds(text: Cow<str>) -> Cow<str> {
+    if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n").into()
+    } else {
+        text
+    }
+}
+
+/// A byte order mark stops the pattern from matching, and so outranks a declaration.
+fn declared_encoding(bytes: &[u8]) -> Option<&str> {
+    static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)\A(?:[ \t\f]*(?:#[^\r\n]*)?(?:\r\n?|\n))??[ \t\f]*#[^\r\n]*?coding[:=][ \t]*([-\w.]+)")
+            .expect("a valid pattern")
+    });
+    str::from_utf8(DECLARATION.captures(bytes)?.get(1)?.as_bytes()).ok()
+}
+
+fn codec(declared: &str) -> Option<&'static str> {
+    let name = declared.to_ascii_lowercase().replace(['-', '_', '.'], "");
+    // Emacs adds the kind of line end to the name.
+    let name = ["unix", "dos", "mac"]
+        .iter()
+        .find_map(|end| name.strip_suffix(end))
+        .unwrap_or(&name);
+    CODECS.lines().find_map(|line| {
+        let (names, codec) = line.split_once('\t')?;
+        names.split(' ').any(|known| known == name).then_some(codec)
+    })
+}

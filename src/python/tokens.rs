@@ -1,0 +1,258 @@
+//! The tokens of one logical line, in any Python from 2.7 to 3.14.
+//!
+//! It knows only what decides where a statement ends: strings, brackets, comments and line
+//! continuations. The parser's own lexer stops at Python 2's literals and 3.12's f-strings.
+
+use std::ops::Range;
+
+/// CPython's own limit.
+const MAX_BRACKETS: usize = 200;
+
+/// Keywords that no expression holds. One at the start of a line shows that a bracket was left open.
+const STATEMENT_KEYWORDS: [&str; 16] = [
+    "assert", "break", "class", "continue", "def", "del", "elif", "except", "finally", "global",
+    "import", "pass", "raise", "return", "try", "while",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    /// A name, a keyword or the digits of a number.
+    Word,
+    /// A whole string literal, with its prefix and any replacement fields.
+    String,
+    /// One byte of an operator, or a bracket.
+    Symbol(u8),
+    Comment,
+    /// A line end that the statement runs past, with its backslash if it has one.
+    Break,
+}
+
+#[derive(Clone, Debug)]
+pub struct Token {
+    pub class: Class,
+    pub span: Range<usize>,
+    /// How many brackets enclose it. A bracket does not enclose itself.
+    pub depth: usize,
+}
+
+impl Token {
+    pub fn is_code(&self) -> bool {
+        !matches!(self.class, Class::Comment | Class::Break)
+    }
+
+    pub fn is_outermost(&self, symbol: u8) -> bool {
+        self.depth == 0 && self.class == Class::Symbol(symbol)
+    }
+}
+
+/// Why a line is no Python.
+pub type Fault = &'static str;
+
+const OPEN_BRACKET: Fault = "a bracket is never closed";
+const OPEN_STRING: Fault = "a string is never closed";
+const TOO_DEEP: Fault = "brackets or strings nest more than 200 deep";
+
+/// Yields tokens up to the end of the logical line, or up to a fault.
+pub struct Tokens<'a> {
+    text: &'a str,
+    closers: Vec<u8>,
+    /// How many replacement fields enclose the position.
+    fields: usize,
+    pub position: usize,
+    pub fault: Option<Fault>,
+}
+
+impl<'a> Tokens<'a> {
+    pub fn new(text: &'a str, position: usize) -> Self {
+        Self {
+            text,
+            closers: Vec::new(),
+            fields: 0,
+            position,
+            fault: None,
+        }
+    }
+
+    fn peek(&self) -> Option<u8> {
+        self.text.as_bytes().get(self.position).copied()
+    }
+
+    fn eat(&mut self, expected: &[u8]) -> bool {
+        let found = self.text.as_bytes()[self.position..].starts_with(expected);
+        self.position += if found { expected.len() } else { 0 };
+        found
+    }
+
+    fn skip_while(&mut self, skip: impl Fn(u8) -> bool) {
+        let rest = &self.text.as_bytes()[self.position..];
+        self.position += rest
+            .iter()
+            .position(|&byte| !skip(byte))
+            .unwrap_or(rest.len());
+    }
+
+    fn token(&mut self) -> Result<Option<Token>, Fault> {
+        self.skip_while(is_space);
+        let (start, mut depth) = (self.position, self.closers.len());
+        let class = match self.peek() {
+            None | Some(b'\n') if depth == 0 => return Ok(None),
+            None => return Err(OPEN_BRACKET),
+            Some(b'\n') => {
+                self.position += 1;
+                if starts_statement(&self.text[self.position..]) {
+                    return Err(OPEN_BRACKET);
+                }
+                Class::Break
+            }
+            Some(b'#') => {
+                self.position = line_end(self.text, start);
+                Class::Comment
+            }
+            Some(b'\\') if self.eat(b"\\\n") => Class::Break,
+            Some(byte) if is_word(byte) || is_quote(byte) => self.word_or_string()?,
+            Some(byte) => {
+                self.position += 1;
+                match byte {
+                    b'(' | b'[' | b'{' if depth >= MAX_BRACKETS => return Err(TOO_DEEP),
+                    b'(' => self.closers.push(b')'),
+                    b'[' => self.closers.push(b']'),
+                    b'{' => self.closers.push(b'}'),
+                    b')' | b']' | b'}' if self.closers.pop() == Some(byte) => depth -= 1,
+                    b')' | b']' | b'}' => return Err("a closing bracket matches no opening one"),
+                    b'\\' | b'$' | b'?' => return Err("a character is no part of Python"),
+                    _ => {}
+                }
+                Class::Symbol(byte)
+            }
+        };
+        Ok(Some(Token {
+            class,
+            span: start..self.position,
+            depth,
+        }))
+    }
+
+    fn word_or_string(&mut self) -> Result<Class, Fault> {
+        let start = self.position;
+        self.skip_while(is_word);
+        let Some(quote) = self.peek().filter(|&byte| is_quote(byte)) else {
+            return Ok(Class::Word);
+        };
+        let has_fields = match self.text[start..self.position]
+            .to_ascii_lowercase()
+            .as_str()
+        {
+            "" | "b" | "r" | "u" | "br" | "rb" | "ur" => false,
+            "f" | "t" | "fr" | "rf" | "tr" | "rt" => true,
+            _ => return Ok(Class::Word),
+        };
+        let triple = [quote; 3];
+        let closer = if self.eat(&triple) {
+            &triple[..]
+        } else {
+            self.position += 1;
+            &triple[..1]
+        };
+        loop {
+            self.skip_while(|byte| byte != quote && !matches!(byte, b'\\' | b'\n' | b'{'));
+            if self.eat(closer) {
+                return Ok(Class::String);
+            }
+            let byte = self.peek().ok_or(OPEN_STRING)?;
+            self.position += 1;
+            match byte {
+                b'\n' if closer.len() == 1 => return Err(OPEN_STRING),
+                b'\\' if self.peek().is_some_and(|next| next != b'{') => self.position += 1,
+                b'{' if has_fields && !self.eat(b"{") => self.field()?,
+                _ => {}
+            }
+        }
+    }
+
+    /// Passes over a replacement field of an f-string or t-string, from after its `{`.
+    fn field(&mut self) -> Result<(), Fault> {
+        if self.fields >= MAX_BRACKETS {
+            return Err(TOO_DEEP);
+        }
+        self.fields += 1;
+        self.closers.push(b'}');
+        let depth = self.closers.len();
+        while self.closers.len() >= depth {
+            let token = self.token()?.ok_or(OPEN_STRING)?;
+            if token.class == Class::Symbol(b':') && token.depth == depth {
+                self.format_spec()?;
+            }
+        }
+        self.fields -= 1;
+        Ok(())
+    }
+
+    /// Passes over a format specification, up to the `}` of its field.
+    fn format_spec(&mut self) -> Result<(), Fault> {
+        loop {
+            self.skip_while(|byte| !matches!(byte, b'{' | b'}'));
+            if !self.eat(b"{") {
+                return Ok(());
+            }
+            self.field()?;
+        }
+    }
+}
+
+impl Iterator for Tokens<'_> {
+    type Item = Token;
+
+    fn next(&mut self) -> Option<Token> {
+        self.token().unwrap_or_else(|fault| {
+            self.fault = Some(fault);
+            None
+        })
+    }
+}
+
+/// The tokens of one statement, less its comments and line breaks.
+pub fn code(statement: &str) -> impl Iterator<Item = Token> {
+    Tokens::new(statement, 0).filter(Token::is_code)
+}
+
+/// Whether a line opens with a keyword that no expression holds.
+pub fn starts_statement(line: &str) -> bool {
+    STATEMENT_KEYWORDS.contains(&first_word(indentation(line).1))
+}
+
+pub fn first_word(text: &str) -> &str {
+    &text[..text
+        .bytes()
+        .position(|byte| !is_word(byte))
+        .unwrap_or(text.len())]
+}
+
+/// The column at which a line's text starts, as CPython counts it, and that text.
+pub fn indentation(line: &str) -> (usize, &str) {
+    let width = line.bytes().take_while(|&byte| is_space(byte)).count();
+    let column = line.bytes().take(width).fold(0, |column, byte| match byte {
+        b' ' => column + 1,
+        b'\t' => column / 8 * 8 + 8,
+        _form_feed => 0,
+    });
+    (column, &line[width..])
+}
+
+/// Where the physical line that holds `position` ends.
+pub fn line_end(text: &str, position: usize) -> usize {
+    text[position..]
+        .find('\n')
+        .map_or(text.len(), |length| position + length)
+}
+
+fn is_space(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\x0c')
+}
+
+fn is_quote(byte: u8) -> bool {
+    matches!(byte, b'"' | b'\'')
+}
+
+fn is_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
+}

@@ -1,0 +1,197 @@
+//! The Python files and notebooks of a local source.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use rayon::prelude::*;
+use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
+
+use super::archive::Archive;
+
+const MAX_FILE_MIB: u64 = 64;
+
+/// A file, a notebook, a folder or a wheel.
+pub struct Files {
+    /// Sorted by path.
+    entries: Vec<(String, Location)>,
+    archive: Option<Archive>,
+}
+
+enum Location {
+    Disk(PathBuf),
+    Archive { index: usize },
+    Refused { reason: String },
+}
+
+/// What [`Files::map`] gave. Both lists are in the order of their paths.
+pub struct Mapped<T> {
+    pub results: Vec<T>,
+    pub unreadable: Vec<Unreadable>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unreadable {
+    pub path: String,
+    pub reason: String,
+}
+
+impl Files {
+    /// Lists a source. A file that is named directly is read as Python whatever its extension.
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::list(path).with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    fn list(path: &Path) -> Result<Self> {
+        let metadata = path.metadata()?;
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let mut archive = None;
+        let mut entries = if metadata.is_dir() {
+            walk(path)?
+        } else if has_extension(&name, &["whl", "zip"]) {
+            let members = archive.insert(Archive::open(path)?).members(is_python)?;
+            members
+                .into_iter()
+                .map(|(name, index)| (name, Location::Archive { index }))
+                .collect()
+        } else if has_extension(&name, &["tar", "gz", "tgz", "bz2", "xz", "zst"]) {
+            bail!("only wheels and zip archives are read; unpack it and give the folder");
+        } else {
+            ensure_small(metadata.len())?;
+            vec![(name.into_owned(), Location::Disk(path.into()))]
+        };
+        entries.sort_by(|left, right| left.0.cmp(&right.0));
+        Ok(Self { entries, archive })
+    }
+
+    /// Calls `read` with each file's relative path and bytes, on all cores. A thread holds one file at a time.
+    pub fn map<T: Send>(&self, read: impl Fn(&str, &[u8]) -> T + Sync) -> Mapped<T> {
+        let outcomes = self.entries.par_iter().map_init(
+            || self.archive.clone(),
+            |archive, (path, location)| match bytes(location, archive.as_mut()) {
+                Ok(bytes) => Ok(read(path, &bytes)),
+                Err(error) => Err(Unreadable {
+                    path: path.clone(),
+                    reason: format!("{error:#}"),
+                }),
+            },
+        );
+        let (unreadable, results) = outcomes.partition_map(rayon::iter::Either::from);
+        Mapped {
+            results,
+            unreadable,
+        }
+    }
+}
+
+/// A SHA-256 over the paths and bytes of all that [`Files`] reads in a source.
+pub fn fingerprint(path: &Path) -> Result<String> {
+    let hash = |path: &str, bytes: &[u8]| {
+        Sha256::new_with_prefix(Sha256::digest(path))
+            .chain_update(bytes)
+            .finalize()
+    };
+    let files = Files::open(path)?.map(hash);
+    let mut total = Sha256::new();
+    files.results.iter().for_each(|file| total.update(file));
+    files
+        .unreadable
+        .iter()
+        .for_each(|file| total.update(Sha256::digest(&file.path)));
+    Ok(format!("{:x}", total.finalize()))
+}
+
+fn walk(folder: &Path) -> Result<Vec<(String, Location)>> {
+    let root = folder.canonicalize()?;
+    let relative = |path: &Path| {
+        let inside = path.strip_prefix(&root).unwrap_or(path);
+        inside
+            .to_string_lossy()
+            .replace(std::path::MAIN_SEPARATOR, "/")
+    };
+    let refused = |reason: &str| Location::Refused {
+        reason: reason.into(),
+    };
+    let mut entries = Vec::new();
+    for entry in WalkDir::new(&root) {
+        let entry = match entry {
+            Ok(entry) => entry,
+            Err(error) if error.depth() == 0 => return Err(error.into()),
+            Err(error) => {
+                entries.push((
+                    relative(error.path().unwrap_or(&root)),
+                    refused(&error.to_string()),
+                ));
+                continue;
+            }
+        };
+        if entry.file_type().is_dir() || !is_python(&entry.file_name().to_string_lossy()) {
+            continue;
+        }
+        let is_plain = entry.file_type().is_file()
+            || entry
+                .path()
+                .canonicalize()
+                .is_ok_and(|target| target.starts_with(&root) && target.is_file());
+        let location = if is_plain {
+            Location::Disk(entry.path().into())
+        } else {
+            refused("it is neither a file nor a link to one inside the folder")
+        };
+        entries.push((relative(entry.path()), location));
+    }
+    Ok(entries)
+}
+
+fn bytes(location: &Location, archive: Option<&mut Archive>) -> Result<Vec<u8>> {
+    match location {
+        Location::Disk(path) => {
+            let file = File::open(path)?;
+            read_within_limit(file.metadata()?.len(), file)
+        }
+        Location::Archive { index } => {
+            let (size, member) = archive
+                .context("the source is no archive")?
+                .member(*index)?;
+            let bytes = read_within_limit(size, member)?;
+            ensure!(
+                bytes.len() as u64 == size,
+                "its size is not what the archive declares; fetch the archive again"
+            );
+            Ok(bytes)
+        }
+        Location::Refused { reason } => bail!("{reason}"),
+    }
+}
+
+fn read_within_limit(expected_size: u64, reader: impl Read) -> Result<Vec<u8>> {
+    ensure_small(expected_size)?;
+    let mut bytes = Vec::with_capacity(expected_size as usize);
+    reader
+        .take((MAX_FILE_MIB << 20) + 1)
+        .read_to_end(&mut bytes)?;
+    ensure_small(bytes.len() as u64)?;
+    Ok(bytes)
+}
+
+fn ensure_small(size: u64) -> Result<()> {
+    ensure!(
+        size <= MAX_FILE_MIB << 20,
+        "it is past the limit of {MAX_FILE_MIB} MiB a file; split it, or clear a notebook's outputs"
+    );
+    Ok(())
+}
+
+fn is_python(name: &str) -> bool {
+    has_extension(name, &["py", "pyw", "ipynb"])
+}
+
+fn has_extension(name: &str, extensions: &[&str]) -> bool {
+    name.rsplit_once('.').is_some_and(|(_, found)| {
+        extensions
+            .iter()
+            .any(|extension| found.eq_ignore_ascii_case(extension))
+    })
+}

@@ -1,0 +1,194 @@
+//! A pinned wheel, fetched through the user's own pip so that their mirrors and certificates apply.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result, ensure};
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+const PIP_COMMANDS: [&[&str]; 4] = [
+    &["python3", "-m", "pip"],
+    &["python", "-m", "pip"],
+    &["pip3"],
+    &["pip"],
+];
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Wheel {
+    /// The file's name on the package index.
+    pub file: String,
+    pub bytes: u64,
+    pub sha256: String,
+}
+
+impl Wheel {
+    /// Gives the checked wheel, `wheels/<file>` under the cache folder, downloading it if need be.
+    pub fn fetch(&self, cache_dir: &Path) -> Result<PathBuf> {
+        let folder = cache_dir.join("wheels");
+        self.fetch_into(&folder)
+            .with_context(|| format!("cannot fetch {} into {}", self.file, folder.display()))
+    }
+
+    fn fetch_into(&self, folder: &Path) -> Result<PathBuf> {
+        let arguments = self.pip_arguments()?;
+        let cached = folder.join(&self.file);
+        if self.check(&cached).is_ok() {
+            return Ok(cached);
+        }
+        fs::create_dir_all(folder)?;
+        let lock = File::create(folder.join(format!("{}.lock", self.file)))?;
+        lock.lock()?;
+        // Another process may have fetched it while this one waited.
+        if self.check(&cached).is_ok() {
+            return Ok(cached);
+        }
+        let staging = tempfile::Builder::new()
+            .prefix("partial-")
+            .tempdir_in(folder)?;
+        let output = pip()?
+            .args(arguments)
+            .arg("--dest")
+            .arg(staging.path())
+            .output()?;
+        ensure!(
+            output.status.success(),
+            "pip failed; check that it reaches your package index, or put the wheel in that folder yourself\n{}",
+            String::from_utf8_lossy(&output.stderr).trim_end()
+        );
+        let downloaded = staging.path().join(&self.file);
+        ensure!(
+            downloaded.exists(),
+            "pip chose another wheel of this release; put the pinned one in that folder yourself"
+        );
+        self.check(&downloaded)?;
+        fs::rename(downloaded, &cached)?;
+        Ok(cached)
+    }
+
+    fn check(&self, path: &Path) -> Result<()> {
+        let mut hash = Sha256::new();
+        let bytes = io::copy(&mut File::open(path)?, &mut hash)?;
+        let sha256 = format!("{:x}", hash.finalize());
+        ensure!(
+            bytes == self.bytes && sha256.eq_ignore_ascii_case(&self.sha256),
+            "it has {bytes} bytes and SHA-256 {sha256}, but {} bytes and {} are pinned; check the pin and your package index",
+            self.bytes,
+            self.sha256
+        );
+        Ok(())
+    }
+
+    /// Asks for this very file, whatever the machine and its Python, and runs none of its code.
+    pub(super) fn pip_arguments(&self) -> Result<Vec<String>> {
+        static NAME: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?-u)^(\w[\w.]*)-([\w.!+]+)(?:-\d[\w.]*)?-(?:\w+\.)*([a-z]+)(\d)(\d*)-([\w.]+)-([\w.]+)\.whl$")
+                .expect("a valid pattern")
+        });
+        let (
+            _,
+            [
+                project,
+                version,
+                implementation,
+                major,
+                minor,
+                abis,
+                platforms,
+            ],
+        ) = NAME
+            .captures(&self.file)
+            .with_context(|| {
+                format!(
+                    "`{}` is not a wheel's file name, such as `six-1.17.0-py2.py3-none-any.whl`",
+                    self.file
+                )
+            })?
+            .extract();
+        let mut arguments = Vec::from(
+            [
+                "download",
+                "--no-deps",
+                "--only-binary=:all:",
+                "--ignore-requires-python",
+                "--no-input",
+                "--disable-pip-version-check",
+            ]
+            .map(String::from),
+        );
+        arguments.push(format!("--implementation={implementation}"));
+        arguments.push(format!("--python-version={major}{minor}"));
+        arguments.extend(abis.split('.').map(|abi| format!("--abi={abi}")));
+        arguments.extend(
+            platforms
+                .split('.')
+                .map(|platform| format!("--platform={platform}")),
+        );
+        arguments.push(format!("{project}=={version}"));
+        Ok(arguments)
+    }
+}
+
+fn pip() -> Result<Command> {
+    let command = |words: &[&str]| {
+        let mut command = Command::new(words[0]);
+        // Keeps `python -m` from importing mined code that lies in the working folder.
+        command
+            .args(&words[1..])
+            .env("PYTHONSAFEPATH", "1")
+            .stdin(Stdio::null());
+        command
+    };
+    let works = |words: &&[&str]| {
+        command(words)
+            .arg("--version")
+            .output()
+            .is_ok_and(|output| output.status.success())
+    };
+    PIP_COMMANDS.into_iter().find(works).map(command).context(
+        "pip is missing; install it (`python3 -m ensurepip`, or your system's python3-pip), or put the wheel in that folder yourself",
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn selection(file: &str) -> Result<String> {
+        let arguments = Wheel {
+            file: file.into(),
+            bytes: 0,
+            sha256: String::new(),
+        }
+        .pip_arguments()?;
+        Ok(arguments[6..].join(" "))
+    }
+
+    #[test]
+    fn the_file_name_selects_the_wheel() {
+        assert_eq!(
+            selection("six-1.17.0-py2.py3-none-any.whl").unwrap(),
+            "--implementation=py --python-version=3 --abi=none --platform=any six==1.17.0"
+        );
+        assert_eq!(
+            selection("a_b-2.0+cpu-1-cp311-abi3-linux_1.linux_2.whl").unwrap(),
+            "--implementation=cp --python-version=311 --abi=abi3 --platform=linux_1 --platform=linux_2 a_b==2.0+cpu"
+        );
+    }
+
+    #[test]
+    fn a_name_is_neither_a_path_nor_an_option() {
+        for file in [
+            "../a-1-py3-none-any.whl",
+            "-a-1-py3-none-any.whl",
+            "a-1.tar.gz",
+            "",
+        ] {
+            assert!(selection(file).is_err(), "{file}");
+        }
+    }
+}
