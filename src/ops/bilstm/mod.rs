@@ -1,0 +1,98 @@
+//! A whole bidirectional LSTM layer. Each direction starts from zeros and computes
+//!
+//! ```text
+//! i, f, g, o = split(x * input' + h * recurrent' + bias)
+//! c = sigmoid(f) * c + sigmoid(i) * tanh(g)
+//! h = sigmoid(o) * tanh(c)
+//! ```
+//!
+//! A token's output is its forward `h`, then its backward `h`. Only the product with `h` is inside
+//! the loop over time: the product with `x` comes before it, and the weights' gradients after.
+
+mod cpu;
+
+use crate::tensor::{Buffer, Parameter, Pass, Sequences, Tensor, dispatch};
+use anyhow::Result;
+
+/// The rows of each are the gates `i, f, g, o` of the forward direction, then of the backward.
+#[derive(Clone)]
+pub struct LstmWeights {
+    pub input: Parameter,
+    pub recurrent: Parameter,
+    pub bias: Parameter,
+}
+
+struct BiLstm {
+    x: Tensor,
+    sequences: Sequences,
+    weights: LstmWeights,
+    hidden: usize,
+    /// `8 * hidden` for each token, in the backend's own order. The backward kernel overwrites
+    /// them with their gradients.
+    gates: Buffer,
+    /// `2 * hidden` for each token, in the backend's own order.
+    cells: Buffer,
+    y: Buffer,
+}
+
+pub fn bilstm(
+    pass: &mut Pass,
+    x: &Tensor,
+    sequences: &Sequences,
+    weights: &LstmWeights,
+) -> Result<Tensor> {
+    let (device, tokens, hidden) = (pass.device(), x.rows(), weights.recurrent.columns());
+    assert_eq!(tokens, sequences.tokens());
+    assert_eq!(weights.input.columns(), x.columns());
+    assert_eq!(weights.input.rows(), 8 * hidden);
+    assert_eq!(weights.recurrent.rows(), 8 * hidden);
+    assert_eq!(weights.bias.values().len(), 8 * hidden);
+    let op = BiLstm {
+        x: x.clone(),
+        sequences: sequences.clone(),
+        weights: weights.clone(),
+        hidden,
+        gates: device.scratch(tokens * 8 * hidden)?,
+        cells: device.scratch(tokens * 2 * hidden)?,
+        y: device.scratch(tokens * 2 * hidden)?,
+    };
+    dispatch!(device, forward(&op))?;
+    Ok(
+        pass.record(op.y.clone(), (tokens, 2 * hidden), move |dy, gradients| {
+            let dx = gradients.buffer_for(&op.x)?;
+            dispatch!(dy.device(), backward(&op, &dy, dx.as_ref()))?;
+            dx.map_or(Ok(()), |dx| gradients.add(&op.x.node(), dx))
+        }),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ops::testing::*;
+
+    #[test]
+    fn gradient() {
+        let cases: [(&[usize], _, _); 3] = [(&[1], 1, 1), (&LENGTHS, 3, 5), (&[3, 1, 4], 7, 35)];
+        for (lengths, inputs, hidden) in cases {
+            let (tokens, gates) = (lengths.iter().sum(), 8 * hidden);
+            let shapes = [
+                (tokens, inputs),
+                (gates, inputs),
+                (gates, hidden),
+                (1, gates),
+            ];
+            check(&shapes, |pass, p| {
+                let sequences = Sequences::new(pass.device(), lengths.iter().copied())?;
+                let weights = LstmWeights {
+                    input: p[1].clone(),
+                    recurrent: p[2].clone(),
+                    bias: p[3].clone(),
+                };
+                let x = as_input(pass, &p[0])?;
+                let y = bilstm(pass, &x, &sequences, &weights)?;
+                probe(pass, &y)
+            });
+        }
+    }
+}

@@ -1,0 +1,14 @@
+use super::Mask;
+use crate::tensor::{Buffer, cpu::Cpu};
+
+pub fn apply(cpu: &Cpu, mask: Mask, x: &Buffer, y: &Buffer) {
+    let (x, y) = (&*x.host(), &mut *y.host_mut());
+    cpu.vectorized(
+        #[inline(always)]
+        || {
+            for (index, (y, x)) in y.iter_mut().zip(x).enumerate() {
+                *y = x * mask.factor(index as u32);
+            }
+        },
+    );
+}

@@ -1,0 +1,84 @@
+//! `y[i] = sum of table[row[i]]` over some tables. A table's row gets the sum of the gradients of
+//! the outputs that read it, in their order.
+
+mod cpu;
+
+use crate::tensor::{Buffer, Device, Parameter, Pass, Tensor, dispatch};
+use anyhow::Result;
+
+/// The row of a table that each row of the output reads.
+#[derive(Clone)]
+pub struct Lookup {
+    /// One `u32` for each row of the output.
+    rows: Buffer,
+    /// The rows of the output as `u32`, stably sorted by the row that they read. A run of equal
+    /// rows can then be summed by one thread, with no atomic adds.
+    grouped: Buffer,
+    rows_needed: usize,
+}
+
+impl Lookup {
+    pub fn new(device: &Device, rows: Vec<u32>) -> Result<Self> {
+        let mut grouped: Vec<u32> = (0..u32::try_from(rows.len())?).collect();
+        grouped.sort_by_key(|&output| rows[output as usize]);
+        Ok(Self {
+            rows_needed: rows.iter().max().map_or(0, |&row| row as usize + 1),
+            rows: device.upload(&rows)?,
+            grouped: device.upload(&grouped)?,
+        })
+    }
+
+    fn len(&self) -> usize {
+        self.rows.len()
+    }
+}
+
+pub fn embedding(pass: &mut Pass, tables: &[(&Parameter, &Lookup)]) -> Result<Tensor> {
+    let (rows, width) = (tables[0].1.len(), tables[0].0.columns());
+    let y = pass.device().scratch(rows * width)?;
+    let mut kept = Vec::new();
+    for &(table, lookup) in tables {
+        assert!(lookup.rows_needed <= table.rows());
+        assert_eq!((lookup.len(), table.columns()), (rows, width));
+        let add = !kept.is_empty();
+        dispatch!(y.device(), gather(table.values(), lookup, width, &y, add))?;
+        kept.push((table.clone(), lookup.clone()));
+    }
+    Ok(pass.record(y, (rows, width), move |dy, _| {
+        kept.iter().try_for_each(|(table, lookup)| {
+            dispatch!(dy.device(), scatter(&dy, lookup, width, table.gradient()))
+        })
+    }))
+}
+
+/// The same with activations as the table.
+pub fn select_rows(pass: &mut Pass, x: &Tensor, lookup: &Lookup) -> Result<Tensor> {
+    assert!(lookup.rows_needed <= x.rows());
+    let (rows, width) = (lookup.len(), x.columns());
+    let y = pass.device().scratch(rows * width)?;
+    dispatch!(y.device(), gather(x.values(), lookup, width, &y, false))?;
+    let (input, len, lookup) = (x.node(), x.values().len(), lookup.clone());
+    Ok(pass.record(y, (rows, width), move |dy, gradients| {
+        let dx = dy.device().scratch(len)?;
+        dx.clear()?;
+        dispatch!(dy.device(), scatter(&dy, &lookup, width, &dx))?;
+        gradients.add(&input, dx)
+    }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ops::testing::*;
+
+    #[test]
+    fn gradient_with_repeated_and_unread_rows() {
+        check(&[(9, 37), (3, 37)], |pass, p| {
+            let tokens = Lookup::new(pass.device(), vec![8, 0, 8, 3, 8, 0, 5])?;
+            let positions = Lookup::new(pass.device(), vec![0, 1, 2, 0, 0, 1, 2])?;
+            let y = embedding(pass, &[(&p[0], &tokens), (&p[1], &positions)])?;
+            let y = select_rows(pass, &y, &Lookup::new(pass.device(), vec![6, 0, 2, 6, 1])?)?;
+            probe(pass, &y)
+        });
+    }
+}
