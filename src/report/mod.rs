@@ -1,1 +1,16 @@
-//! report
+//! How any table or plot is drawn. It knows no study.
+
+mod plot;
+mod table;
+
+pub use plot::{CurveGrid, CurvePlot, Panel, Series};
+pub use table::{Cell, Table, csv_text};
+
+/// `text` on one line: each run of white space and control characters becomes one space.
+fn one_line(text: &str) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+    words
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
+}
