@@ -1,3 +1,47 @@
-//! cli
+//! Arguments, progress and exit codes. The only part that prints.
 
+mod experiment;
 pub mod mine;
+mod progress;
+mod run;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+/// Which exceptions should a Python try statement catch?
+#[derive(Parser)]
+#[command(name = "catchwise", version)]
+enum Command {
+    /// Run an experiment, from its corpus to its tables and figures
+    Run(run::Args),
+    /// Redraw an experiment's tables and figures from its recorded results
+    Report(experiment::Args),
+    /// Print every try statement that has a handler, as JSON Lines
+    Mine(mine::Args),
+}
+
+pub fn main() -> ExitCode {
+    let done = match Command::parse() {
+        Command::Run(args) => run::run(&args),
+        Command::Report(args) => experiment::report(&args),
+        Command::Mine(args) => mine::run(args),
+    };
+    match done {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            drop(writeln!(io::stderr(), "error: {error:#}"));
+            ExitCode::from(2)
+        }
+    }
+}
+
+/// Prints a line. A reader that has left, such as `head`, stops nothing.
+fn print(line: &str) -> Result<()> {
+    match writeln!(io::stdout(), "{line}") {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => Ok(written?),
+    }
+}

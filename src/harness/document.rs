@@ -272,6 +272,7 @@ pub fn nearest<'a>(name: &str, valid: impl IntoIterator<Item = &'a str>) -> Stri
     let valid: Vec<_> = valid.into_iter().collect();
     match closest(name, valid.iter().copied()) {
         Some(near) => format!("did you mean `{near}`?"),
+        None if valid.is_empty() => "remove it".into(),
         None => format!("choose from `{}`", valid.join("`, `")),
     }
 }

@@ -1,0 +1,34 @@
+catchwise := "cargo run --release --locked --quiet --"
+
+# List the recipes
+default:
+    @just --list --unsorted
+
+# Download the corpus, train every model, and write Tables 1 and 2 and the PR curves
+reproduce *args: _build _pip
+    {{ catchwise }} run experiments/table2.toml {{ args }}
+
+# Run the same pipeline on a few small wheels, into out/quick
+quick *args: _build _pip
+    {{ catchwise }} run experiments/quick.toml --out out/quick {{ args }}
+
+# Redraw the tables and figures from results/
+figures: _build
+    {{ catchwise }} report experiments/table2.toml
+
+# Check formatting and lints, and run the tests
+test: _rust
+    @cargo fmt --version >/dev/null 2>&1 && cargo clippy --version >/dev/null 2>&1 || rustup component add rustfmt clippy
+    cargo fmt --check
+    cargo clippy --all-targets --locked -- --deny warnings
+    cargo test --locked
+
+_build: _rust
+    cargo build --release --locked
+
+_rust:
+    @command -v cargo >/dev/null || { echo "Rust is missing: install it from https://rustup.rs" >&2; exit 2; }
+    @command -v cc >/dev/null || { echo "A C compiler is missing: install build-essential, or Xcode's command line tools" >&2; exit 2; }
+
+_pip:
+    @python3 -m pip --version >/dev/null 2>&1 || { echo "pip, which downloads the corpus, is missing: install python3-pip" >&2; exit 2; }

@@ -1,0 +1,301 @@
+//! From mined statements to samples with labels, clusters and folds.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::labels::LabelSpec;
+use super::mining::Mined;
+use super::spec::{CopySpec, FoldSpec, FoldUnit};
+use super::{Planner, predictions};
+use crate::eval::stratified_folds;
+use crate::harness::{Context, Output, Step, files};
+use crate::text::{clusters, tokens};
+
+const FILE: &str = "dataset.json";
+const CODE: [&str; 6] = [
+    include_str!("dataset.rs"),
+    include_str!("labels.rs"),
+    include_str!("predictions.rs"),
+    env!("SOURCE_eval"),
+    env!("SOURCE_python"),
+    env!("SOURCE_text"),
+];
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Dataset {
+    /// Sorted by name.
+    pub labels: Vec<String>,
+    pub folds: usize,
+    pub samples: Vec<Sample>,
+    pub census: Census,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Sample {
+    pub id: String,
+    pub project: String,
+    /// Its cluster of copies.
+    pub group: usize,
+    pub fold: usize,
+    pub labels: Vec<usize>,
+    pub body: String,
+}
+
+/// The figures of Table 1. The five filters are listed in the order in which they apply.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Census {
+    /// Each project's checksum.
+    pub projects: BTreeMap<String, String>,
+    /// Files and statements that could not be read, and so are in no other count.
+    pub unreadable: usize,
+    pub statements: usize,
+    pub generated: usize,
+    pub nested: usize,
+    pub unlabelled: usize,
+    pub duplicates: usize,
+    pub rare: usize,
+    pub samples: usize,
+    pub clusters: usize,
+    /// The samples that have each label.
+    pub labels: BTreeMap<String, usize>,
+}
+
+impl Dataset {
+    pub fn read(output: &Output) -> Result<Self> {
+        output.read_json(FILE)
+    }
+
+    /// Two rows can be compared only if they were run on data sets with the same digest.
+    pub fn digest(&self) -> String {
+        let samples = self.samples.iter();
+        let samples: Vec<_> = samples
+            .map(|it| (&it.id, it.group, it.fold, &it.labels, &it.body))
+            .collect();
+        files::digest(&(&self.labels, samples))
+    }
+}
+
+#[derive(Clone, Serialize)]
+struct Settings {
+    projects: Vec<String>,
+    labels: LabelSpec,
+    copies: CopySpec,
+    folds: FoldSpec,
+    folds_from: Option<PathBuf>,
+    seed: u64,
+}
+
+pub fn step(planner: &mut Planner, name: &str) -> Step {
+    let spec = planner.spec();
+    let (_, dataset) = spec
+        .datasets
+        .iter()
+        .find(|(own, _)| *own == name)
+        .expect("it is in the spec");
+    let (projects, inputs): (Vec<_>, Vec<_>) = planner
+        .mined(&dataset.groups)
+        .into_iter()
+        .map(|(project, id)| (project.name.clone(), id))
+        .unzip();
+    let settings = Settings {
+        projects,
+        labels: spec.labels.clone(),
+        copies: spec.copies.clone(),
+        folds: spec.folds.clone(),
+        folds_from: dataset.folds_from.clone(),
+        seed: spec.seed,
+    };
+    let folds_file = dataset
+        .folds_from
+        .as_ref()
+        .map(|file| planner.experiment.folder.join(file));
+    let work = {
+        let (settings, inputs, folds_file) = (settings.clone(), inputs.clone(), folds_file.clone());
+        move |context: &Context| {
+            let mined = inputs.iter().map(|&id| Mined::read(context.input(id)));
+            let dataset = build(
+                mined.collect::<Result<_>>()?,
+                &settings,
+                folds_file.as_deref(),
+            )?;
+            context.write_json(FILE, &dataset)
+        }
+    };
+    let step = Step::new(format!("dataset/{name}"), work)
+        .settings(&settings)
+        .code(&CODE)
+        .inputs(inputs);
+    match folds_file {
+        Some(file) => step.watch(move || files::checksum(&file)),
+        None => step,
+    }
+}
+
+/// A try statement on its way through the filters.
+struct Candidate {
+    id: String,
+    project: usize,
+    labels: Vec<String>,
+    body: String,
+}
+
+fn build(mined: Vec<Mined>, settings: &Settings, folds_file: Option<&Path>) -> Result<Dataset> {
+    let mut census = Census::default();
+    let mut candidates = labelled(mined, settings, &mut census);
+    // Dropping a label can make new duplicates, and dropping those can make a label rare.
+    loop {
+        if settings.copies.collapse {
+            census.duplicates += collapse(&mut candidates);
+        }
+        census.labels = count_labels(&candidates);
+        let common = |label: &String| census.labels[label] >= settings.labels.min_samples;
+        if census.labels.keys().all(common) {
+            break;
+        }
+        candidates
+            .iter_mut()
+            .for_each(|candidate| candidate.labels.retain(common));
+        census.rare += candidates
+            .extract_if(.., |candidate| candidate.labels.is_empty())
+            .count();
+    }
+    ensure!(
+        !candidates.is_empty(),
+        "no label has {} samples among {} try statements; lower labels.min_samples, widen labels.set or add projects",
+        settings.labels.min_samples,
+        census.statements
+    );
+
+    let labels: Vec<_> = census.labels.keys().cloned().collect();
+    let indices = |candidate: &Candidate| {
+        candidate
+            .labels
+            .iter()
+            .flat_map(|label| labels.binary_search(label))
+            .collect()
+    };
+    let truth: Vec<Vec<usize>> = candidates.iter().map(indices).collect();
+    let bodies: Vec<_> = candidates.iter().map(|candidate| &candidate.body).collect();
+    let groups = if settings.copies.cluster {
+        clusters(&bodies, &settings.copies.near)
+    } else {
+        (0..bodies.len()).collect()
+    };
+    let count = settings.folds.count;
+    let folds = match (folds_file, settings.folds.by) {
+        (Some(file), _) => recorded_folds(file, &candidates, count),
+        (None, FoldUnit::Cluster) => {
+            stratified_folds(&truth, &groups, count, settings.seed).context("folds.count")
+        }
+        (None, FoldUnit::Project) => {
+            let projects: Vec<_> = candidates
+                .iter()
+                .map(|candidate| candidate.project)
+                .collect();
+            stratified_folds(&truth, &projects, count, settings.seed)
+                .context("folds.count, with folds by project")
+        }
+    }?;
+
+    census.samples = candidates.len();
+    census.clusters = BTreeSet::from_iter(&groups).len();
+    let samples =
+        candidates
+            .into_iter()
+            .zip(truth)
+            .enumerate()
+            .map(|(row, (candidate, labels))| Sample {
+                id: candidate.id,
+                project: settings.projects[candidate.project].clone(),
+                group: groups[row],
+                fold: folds[row],
+                labels,
+                body: candidate.body,
+            });
+    Ok(Dataset {
+        samples: samples.collect(),
+        labels,
+        folds: count,
+        census,
+    })
+}
+
+fn labelled(mined: Vec<Mined>, settings: &Settings, census: &mut Census) -> Vec<Candidate> {
+    let mut candidates = Vec::new();
+    for (project, mined) in mined.into_iter().enumerate() {
+        census
+            .projects
+            .insert(settings.projects[project].clone(), mined.checksum);
+        census.unreadable += mined.problems.len();
+        census.statements += mined.statements.len();
+        for (path, statement) in mined.statements {
+            let labels = settings.labels.choose(&statement.exceptions);
+            if settings.copies.drop_generated && mined.generated.contains(&path) {
+                census.generated += 1;
+            } else if statement.nested {
+                census.nested += 1;
+            } else if labels.is_empty() {
+                census.unlabelled += 1;
+            } else {
+                let cell = statement
+                    .cell
+                    .map_or(String::new(), |cell| format!(":cell{cell}"));
+                let id = format!(
+                    "{}/{path}{cell}:{}",
+                    settings.projects[project], statement.line
+                );
+                candidates.push(Candidate {
+                    id,
+                    project,
+                    labels,
+                    body: statement.body,
+                });
+            }
+        }
+    }
+    candidates
+}
+
+/// Keeps the first of the candidates with the same tokens and labels, and counts the others.
+fn collapse(candidates: &mut Vec<Candidate>) -> usize {
+    let mut seen = HashSet::new();
+    let repeats = candidates.extract_if(.., |it| {
+        !seen.insert((tokens(&it.body).join(" "), it.labels.clone()))
+    });
+    repeats.count()
+}
+
+fn count_labels(candidates: &[Candidate]) -> BTreeMap<String, usize> {
+    let mut counts = BTreeMap::new();
+    for label in candidates.iter().flat_map(|candidate| &candidate.labels) {
+        *counts.entry(label.clone()).or_default() += 1;
+    }
+    counts
+}
+
+fn recorded_folds(file: &Path, candidates: &[Candidate], count: usize) -> Result<Vec<usize>> {
+    let recorded: BTreeMap<_, _> = predictions::read(file)?
+        .rows
+        .into_iter()
+        .map(|row| (row.sample, row.fold))
+        .collect();
+    let file = file.display();
+    let folds = candidates.iter().map(|Candidate { id, .. }| {
+        let fold = recorded.get(id).copied();
+        fold.with_context(|| {
+            format!("{file} has no sample {id}; take folds_from from a run on the same samples")
+        })
+    });
+    let folds = folds.collect::<Result<Vec<_>>>()?;
+    ensure!(
+        BTreeSet::from_iter(folds.iter().copied())
+            .into_iter()
+            .eq(0..count),
+        "the folds of {file} are not 0 to {}; set folds.count to their number",
+        count - 1
+    );
+    Ok(folds)
+}

@@ -1,0 +1,73 @@
+//! The precision-recall curves of a data set, with all folds pooled.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::report::DatasetReport;
+use crate::eval::{Predictions, average_precision, pr_curve};
+use crate::harness::files;
+use crate::report::{CurveGrid, CurvePlot, Panel, Series};
+
+pub fn write(dataset: &DatasetReport, folder: &Path) -> Result<()> {
+    let overall = folder.join(format!("pr-{}", dataset.name));
+    let by_label = folder.join(format!("pr-by-label-{}", dataset.name));
+    // A model's place in the spec gives its colour, whichever others have run.
+    let models = dataset.models.iter().enumerate();
+    let ran: Vec<_> = models
+        .filter_map(|(style, model)| {
+            let file = &model.measured.as_ref().ok()?.file;
+            Some((style, &model.caption, &file.labels, file.pooled()))
+        })
+        .collect();
+    let (Some(census), false) = (&dataset.census, ran.is_empty()) else {
+        let stale = [overall, by_label]
+            .map(|stem| ["svg", "png"].map(|extension| stem.with_extension(extension)));
+        return stale
+            .as_flattened()
+            .iter()
+            .try_for_each(|path| files::remove(path));
+    };
+
+    let series = ran
+        .iter()
+        .map(|(style, caption, _, Predictions { truth, scores, .. })| {
+            curve(*style, caption, truth, scores)
+        });
+    CurvePlot {
+        title: dataset.title.into(),
+        x_name: "Recall".into(),
+        y_name: "Precision".into(),
+        legend_title: "Micro AUPRC, folds pooled".into(),
+        series: series.collect(),
+    }
+    .save(overall)?;
+
+    let panels = census.labels.iter().map(|(label, samples)| {
+        let series = ran.iter().filter_map(|(style, caption, labels, pooled)| {
+            let (truth, scores) = pooled.column(labels.iter().position(|own| own == label)?);
+            Some(curve(*style, caption, &truth, &scores))
+        });
+        Panel {
+            title: format!("{label} ({samples})"),
+            series: series.collect(),
+        }
+    });
+    CurveGrid {
+        title: format!("{}, by label", dataset.title),
+        x_name: "Recall".into(),
+        y_name: "Precision".into(),
+        legend_title: "Samples in brackets. AUPRC under each panel, folds pooled.".into(),
+        panels: panels.collect(),
+    }
+    .save(by_label)
+}
+
+fn curve(style: usize, name: &str, truth: &[bool], scores: &[f64]) -> Series {
+    Series {
+        name: name.into(),
+        legend: format!("{:.3}", average_precision(truth, scores)),
+        points: pr_curve(truth, scores),
+        style,
+    }
+}

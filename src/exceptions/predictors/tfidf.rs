@@ -1,0 +1,79 @@
+//! Logistic regression on the TF-IDF of tokens, token pairs and identifier parts.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Predictor;
+use crate::exceptions::{Fitted, Input, Learner, Planner, Spec, Split};
+use crate::harness::Section;
+use crate::models::linear::Linear;
+use crate::text::TfIdf;
+
+const CODE: [&str; 3] = [
+    include_str!("tfidf.rs"),
+    include_str!("../../models/linear.rs"),
+    env!("SOURCE_text"),
+];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// The inverse of the strength of the L2 penalty, as in scikit-learn.
+    c: f64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { c: 30.0 }
+    }
+}
+
+impl Predictor for Settings {
+    fn check(&self, _: &Spec, table: &Section) -> Result<()> {
+        table.require(
+            "c",
+            self.c > 0.0 && self.c.is_finite(),
+            "must be a number above 0",
+        )
+    }
+
+    fn plan(&self, _: &mut Planner, _: &str) -> Learner {
+        let c = self.c;
+        Learner::new(&(), &CODE, move |split, _| fit(split, c))
+    }
+}
+
+/// It has no epoch to choose, yet leaves the validation fold out, so that all models learn from
+/// the same rows.
+fn fit(split: &Split, c: f64) -> Result<Fitted> {
+    let bodies: Vec<_> = split
+        .training
+        .iter()
+        .map(|example| example.input.body)
+        .collect();
+    let truth: Vec<_> = split
+        .training
+        .iter()
+        .map(|example| example.labels.to_vec())
+        .collect();
+    let features = TfIdf::fit(&bodies);
+    let rows: Vec<_> = bodies.iter().map(|body| features.transform(body)).collect();
+    let model = Linear::fit(&rows, &truth, split.labels.len(), c)?;
+    let predict = |input: &Input| {
+        let probabilities = model.predict(&features.transform(input.body));
+        probabilities
+            .into_iter()
+            .map(|probability| probability as f32)
+    };
+    Ok(Fitted {
+        validation: split
+            .validation
+            .iter()
+            .flat_map(|example| predict(&example.input))
+            .collect(),
+        test: split.test.iter().flat_map(predict).collect(),
+        device: "cpu".into(),
+        precision: "f64".into(),
+        details: [("features".into(), features.size().into())].into(),
+    })
+}

@@ -1,0 +1,182 @@
+//! Measures the recorded predictions, and writes the summary, tables and figures.
+
+use anyhow::{Result, ensure};
+
+use super::dataset::Census;
+use super::{Plan, Results, Row, Spec, figures, predictions, tables};
+use crate::eval::{Metric, mean_and_deviation, measure};
+use crate::harness::files;
+use crate::report::Table;
+
+pub struct Report<'a> {
+    spec: &'a Spec,
+    results: &'a Results,
+    datasets: Vec<DatasetReport<'a>>,
+}
+
+pub(super) struct DatasetReport<'a> {
+    pub name: &'a str,
+    pub title: &'a str,
+    pub census: Option<Census>,
+    /// In the spec's order.
+    pub models: Vec<ModelReport<'a>>,
+}
+
+pub(super) struct ModelReport<'a> {
+    pub name: &'a str,
+    pub caption: String,
+    /// Or why the model was not run.
+    pub measured: Result<Measured, String>,
+}
+
+pub(super) struct Measured {
+    pub file: predictions::File,
+    pub folds: usize,
+    /// In the order of [`Metric::ALL`].
+    pub scores: Vec<Score>,
+}
+
+pub(super) struct Score {
+    pub mean: f64,
+    pub deviation: f64,
+}
+
+impl<'a> Report<'a> {
+    pub fn read(spec: &'a Spec, plan: &Plan, results: &'a Results) -> Result<Self> {
+        let mut datasets = Vec::new();
+        for (name, dataset) in spec.datasets.iter() {
+            let census = results.dataset(plan, name)?.map(|record| record.census);
+            let samples = census.as_ref().map_or(0, |census| census.samples);
+            let rows = plan.rows.iter().filter(|row| row.dataset == name);
+            let models = spec.models.iter().zip(rows).map(|((name, model), row)| {
+                let measured = match results.why_missing(plan, row)? {
+                    Some(reason) => Err(reason),
+                    None => Ok(Measured::read(
+                        results,
+                        row,
+                        samples,
+                        spec.metrics.threshold,
+                    )?),
+                };
+                Ok(ModelReport {
+                    name,
+                    caption: model.caption(name),
+                    measured,
+                })
+            });
+            let (title, models) = (
+                dataset.title.as_deref().unwrap_or(name),
+                models.collect::<Result<_>>()?,
+            );
+            datasets.push(DatasetReport {
+                name,
+                title,
+                census,
+                models,
+            });
+        }
+        Ok(Self {
+            spec,
+            results,
+            datasets,
+        })
+    }
+
+    pub fn write_tables(&self) -> Result<()> {
+        let folder = &self.results.folder;
+        files::write(&folder.join("summary.csv"), self.summary()?)?;
+        for (name, table) in self.tables() {
+            for (extension, text) in [
+                ("csv", table.to_csv()),
+                ("md", table.to_markdown()),
+                ("tex", table.to_latex()),
+            ] {
+                files::write(&folder.join(name).with_extension(extension), text)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn write_figures(&self) -> Result<()> {
+        self.datasets
+            .iter()
+            .try_for_each(|dataset| figures::write(dataset, &self.results.figures))
+    }
+
+    /// Tables 1 and 2.
+    pub fn markdown(&self) -> String {
+        let [(_, corpus), (_, micro), _] = self.tables();
+        format!("{}\n{}", corpus.to_markdown(), micro.to_markdown())
+    }
+
+    fn tables(&self) -> [(&str, Table); 3] {
+        let (micro, macros) = (
+            0..Metric::ALL.len() / 2,
+            Metric::ALL.len() / 2..Metric::ALL.len(),
+        );
+        [
+            ("table1", tables::corpus(&self.datasets)),
+            (
+                "table2",
+                tables::scores(self.spec, &self.datasets, "Micro", micro),
+            ),
+            (
+                "table2-macro",
+                tables::scores(self.spec, &self.datasets, "Macro", macros),
+            ),
+        ]
+    }
+
+    fn summary(&self) -> Result<Vec<u8>> {
+        let mut writer = csv::Writer::from_writer(Vec::new());
+        writer.write_record(["dataset", "model", "metric", "mean", "std", "folds"])?;
+        for dataset in &self.datasets {
+            for model in &dataset.models {
+                let Ok(measured) = &model.measured else {
+                    continue;
+                };
+                for (metric, score) in Metric::ALL.iter().zip(&measured.scores) {
+                    let [mean, deviation] =
+                        [score.mean, score.deviation].map(|value| format!("{value:.6}"));
+                    writer.serialize((
+                        dataset.name,
+                        model.name,
+                        metric.name(),
+                        mean,
+                        deviation,
+                        measured.folds,
+                    ))?;
+                }
+            }
+        }
+        Ok(writer.into_inner()?)
+    }
+}
+
+impl Measured {
+    fn read(results: &Results, row: &Row, samples: usize, threshold: f64) -> Result<Self> {
+        let path = results.predictions_path(row);
+        let file = predictions::read(&path)?;
+        ensure!(
+            file.rows.len() == samples,
+            "{} has {} samples, but its data set has {samples}; restore it, or delete it and run again",
+            path.display(),
+            file.rows.len()
+        );
+        let folds: Vec<_> = file
+            .by_fold()
+            .iter()
+            .map(|fold| measure(fold, threshold))
+            .collect();
+        let scores = (0..Metric::ALL.len()).map(|metric| {
+            let values: Vec<_> = folds.iter().map(|fold| fold[metric].1).collect();
+            let (mean, deviation) = mean_and_deviation(&values);
+            Score { mean, deviation }
+        });
+        Ok(Self {
+            file,
+            folds: folds.len(),
+            scores: scores.collect(),
+        })
+    }
+}

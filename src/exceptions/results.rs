@@ -1,0 +1,124 @@
+//! The folder of recorded results, and the rule for which of them still answer a spec.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::dataset::Census;
+use super::{Experiment, Plan, Row};
+use crate::harness::{Origin, files};
+
+/// The newest format of the records that this release reads and writes.
+pub(super) const FORMAT: u64 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct DatasetRecord {
+    pub format: u64,
+    pub digest: String,
+    pub census: Census,
+    /// With no models.
+    pub experiment: Experiment,
+}
+
+/// The provenance of a predictions file.
+#[derive(Serialize, Deserialize)]
+pub(super) struct RowRecord {
+    pub format: u64,
+    pub origin: Origin,
+    pub dataset_digest: String,
+    /// Of each project in the data set.
+    pub checksums: BTreeMap<String, String>,
+    pub folds: Vec<FoldRecord>,
+    /// With this model alone.
+    pub experiment: Experiment,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct FoldRecord {
+    pub device: String,
+    pub precision: String,
+    pub seconds: f64,
+    pub details: BTreeMap<String, serde_json::Value>,
+}
+
+pub struct Results {
+    pub folder: PathBuf,
+    pub figures: PathBuf,
+}
+
+impl Results {
+    pub(super) fn dataset_path(&self, dataset: &str) -> PathBuf {
+        self.folder.join("datasets").join(format!("{dataset}.json"))
+    }
+
+    pub(super) fn predictions_path(&self, row: &Row) -> PathBuf {
+        self.row_path("predictions", row, "csv")
+    }
+
+    pub(super) fn provenance_path(&self, row: &Row) -> PathBuf {
+        self.row_path("provenance", row, "json")
+    }
+
+    pub(super) fn not_run_path(&self, row: &Row) -> PathBuf {
+        self.row_path("not-run", row, "txt")
+    }
+
+    fn row_path(&self, folder: &str, row: &Row, extension: &str) -> PathBuf {
+        let file = format!("{}.{extension}", row.model);
+        self.folder.join(folder).join(&row.dataset).join(file)
+    }
+
+    /// The record of a data set, if it was made with the plan's settings.
+    pub(super) fn dataset(&self, plan: &Plan, dataset: &str) -> Result<Option<DatasetRecord>> {
+        let record: Option<DatasetRecord> = read_record(self.dataset_path(dataset))?;
+        Ok(record.filter(|record| {
+            Plan::new(&record.experiment).dataset_recipe(dataset) == plan.dataset_recipe(dataset)
+        }))
+    }
+
+    /// Why a row cannot be shown, if it cannot. A record's settings are read and planned anew, so
+    /// it stays valid when a later release adds a key with a default.
+    pub(super) fn why_missing(&self, plan: &Plan, row: &Row) -> Result<Option<String>> {
+        let recipe = |plan: &Plan| plan.recipe(&row.dataset, &row.model);
+        let digest = self
+            .dataset(plan, &row.dataset)?
+            .map(|dataset| dataset.digest);
+        let reason = match read_record::<RowRecord>(self.provenance_path(row))? {
+            Some(record) if recipe(&Plan::new(&record.experiment)) != recipe(plan) => {
+                "its recorded run had other settings"
+            }
+            Some(record) if Some(&record.dataset_digest) != digest.as_ref() => {
+                "its recorded run had other samples"
+            }
+            Some(_) if self.predictions_path(row).exists() => return Ok(None),
+            _ => "no run is recorded",
+        };
+        let attempt = self.not_run_path(row);
+        Ok(Some(if attempt.exists() {
+            files::read_text(&attempt)?.trim().into()
+        } else {
+            reason.into()
+        }))
+    }
+}
+
+fn read_record<T: DeserializeOwned>(path: PathBuf) -> Result<Option<T>> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        format: u64,
+    }
+    if !path.exists() {
+        return Ok(None);
+    }
+    let remedy = "a record is damaged; restore it, or delete it and run again";
+    let Versioned { format } = files::read_json(&path).context(remedy)?;
+    ensure!(
+        format <= FORMAT,
+        "{} has format {format}, but this release reads {FORMAT}; upgrade catchwise",
+        path.display()
+    );
+    files::read_json(&path).context(remedy).map(Some)
+}

@@ -1,0 +1,252 @@
+//! Every choice of an experiment, and the checks made before any work.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::corpus::{CorpusSpec, Project, check_groups};
+use super::labels::LabelSpec;
+use super::predictors::Kind;
+use super::text::TextSpec;
+use crate::eval::Metric;
+use crate::harness::{Document, Ordered, Override, Section, nearest};
+use crate::text::CopyThresholds;
+
+const MAX_FOLDS: usize = 1000;
+
+/// A checked spec, with its corpus listed in full.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Experiment {
+    pub spec: Spec,
+    pub projects: Vec<Project>,
+    /// The spec's folder, where its relative paths start.
+    #[serde(skip)]
+    pub folder: PathBuf,
+}
+
+impl Experiment {
+    pub fn load(path: &Path, overrides: &[Override]) -> Result<Self> {
+        let mut document = Document::load(path, overrides)?;
+        document.tag("models", "kind", &["title", "note"])?;
+        let mut spec: Spec = document.read()?;
+        let root = document.root();
+        root.at("datasets").restore_order(&mut spec.datasets);
+        root.at("models").restore_order(&mut spec.models);
+        root.at("published").restore_order(&mut spec.published);
+
+        let folder = Path::new(".").join(path).with_file_name("");
+        let projects = spec.corpus.projects(&folder, &root.at("corpus"))?;
+        spec.check(&projects, &root)?;
+        Ok(Self {
+            spec,
+            projects,
+            folder,
+        })
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Spec {
+    pub format: u32,
+    #[serde(default)]
+    pub seed: u64,
+    pub corpus: CorpusSpec,
+    pub datasets: Ordered<DatasetSpec>,
+    #[serde(default)]
+    pub labels: LabelSpec,
+    #[serde(default)]
+    pub copies: CopySpec,
+    #[serde(default)]
+    pub folds: FoldSpec,
+    #[serde(default)]
+    pub metrics: MetricSpec,
+    #[serde(default)]
+    pub text: TextSpec,
+    pub models: Ordered<ModelSpec>,
+    #[serde(default)]
+    pub published: Ordered<Published>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DatasetSpec {
+    pub title: Option<String>,
+    pub groups: Vec<String>,
+    /// A predictions file whose folds are used instead of new ones.
+    pub folds_from: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CopySpec {
+    pub drop_generated: bool,
+    /// Keeps one of the samples that have the same tokens and labels.
+    pub collapse: bool,
+    /// Keeps equal bodies and near-copies on one side of every split.
+    pub cluster: bool,
+    pub near: CopyThresholds,
+}
+
+impl Default for CopySpec {
+    fn default() -> Self {
+        Self {
+            drop_generated: true,
+            collapse: true,
+            cluster: true,
+            near: CopyThresholds::default(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct FoldSpec {
+    pub count: usize,
+    pub by: FoldUnit,
+}
+
+impl Default for FoldSpec {
+    fn default() -> Self {
+        Self {
+            count: 10,
+            by: FoldUnit::Cluster,
+        }
+    }
+}
+
+/// What is never divided between folds.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FoldUnit {
+    Cluster,
+    Project,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MetricSpec {
+    pub threshold: f64,
+}
+
+impl Default for MetricSpec {
+    fn default() -> Self {
+        Self { threshold: 0.5 }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ModelSpec {
+    pub title: Option<String>,
+    /// Stands after the title in brackets, as in "frozen".
+    pub note: Option<String>,
+    pub kind: Kind,
+}
+
+impl ModelSpec {
+    pub fn caption(&self, name: &str) -> String {
+        let title = self.title.as_deref().unwrap_or(name);
+        self.note
+            .as_ref()
+            .map_or(title.into(), |note| format!("{title} ({note})"))
+    }
+}
+
+/// Figures that others reported. They appear in tables, marked, and never in `summary.csv`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Published {
+    pub title: String,
+    pub source: String,
+    /// By data set, then by metric.
+    pub scores: BTreeMap<String, BTreeMap<String, f64>>,
+}
+
+impl Spec {
+    fn check(&self, projects: &[Project], root: &Section) -> Result<()> {
+        check_names(&self.datasets, &root.at("datasets"))?;
+        check_names(&self.models, &root.at("models"))?;
+        root.require(
+            "datasets",
+            !self.datasets.0.is_empty(),
+            "needs at least one data set",
+        )?;
+        root.require(
+            "models",
+            !self.models.0.is_empty(),
+            "needs at least one model",
+        )?;
+        for (name, dataset) in self.datasets.iter() {
+            let section = root.at("datasets").at(name);
+            section.require(
+                "groups",
+                !dataset.groups.is_empty(),
+                "needs at least one group",
+            )?;
+            check_groups(&dataset.groups, projects, &section.at("groups"))?;
+        }
+        check_groups(&self.text.groups, projects, &root.at("text").at("groups"))?;
+        self.labels.check(&root.at("labels"))?;
+
+        let near = root.at("copies").at("near");
+        check_share(&near, "set_jaccard", self.copies.near.set_jaccard)?;
+        check_share(&near, "multiset_jaccard", self.copies.near.multiset_jaccard)?;
+        check_share(&root.at("metrics"), "threshold", self.metrics.threshold)?;
+        root.at("folds").require(
+            "count",
+            (3..=MAX_FOLDS).contains(&self.folds.count),
+            format!("must be from 3 (to train, validate and test) to {MAX_FOLDS}"),
+        )?;
+
+        for (name, model) in self.models.iter() {
+            model
+                .kind
+                .predictor()
+                .check(self, &root.at("models").at(name))?;
+        }
+        for (name, published) in self.published.iter() {
+            self.check_published(published, &root.at("published").at(name).at("scores"))?;
+        }
+        Ok(())
+    }
+
+    fn check_published(&self, published: &Published, section: &Section) -> Result<()> {
+        let metrics = Metric::ALL.map(Metric::name);
+        for (dataset, scores) in &published.scores {
+            let known = self.datasets.names().any(|name| name == dataset);
+            let advice = nearest(dataset, self.datasets.names());
+            section.require(dataset, known, format!("unknown data set; {advice}"))?;
+            let section = section.at(dataset);
+            for (metric, &score) in scores {
+                let known = metrics.contains(&metric.as_str());
+                section.require(
+                    metric,
+                    known,
+                    format!("unknown metric; {}", nearest(metric, metrics)),
+                )?;
+                check_share(&section, metric, score)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn check_share(section: &Section, key: &str, value: f64) -> Result<()> {
+    section.require(key, (0.0..=1.0).contains(&value), "must be from 0 to 1")
+}
+
+/// Names become file names, step names and cells of CSV files.
+pub(super) fn check_names<T>(table: &Ordered<T>, section: &Section) -> Result<()> {
+    let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c);
+    table.names().try_for_each(|name| {
+        let plain = name.chars().all(allowed) && name.starts_with(char::is_alphanumeric);
+        section.require(
+            name,
+            plain,
+            "a name starts with a-z or 0-9, and may also hold - and _",
+        )
+    })
+}

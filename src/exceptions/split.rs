@@ -1,0 +1,191 @@
+//! What a model is shown of a data set, what it hands back, and the step that joins the two.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::dataset::Dataset;
+use crate::eval::Predictions;
+use crate::harness::{Context, Output, Step, StepId, files};
+
+const FILE: &str = "fitted.json";
+
+/// A sample without its labels.
+#[derive(Clone, Copy, Debug)]
+pub struct Input<'a> {
+    /// Its index in the data set, and in the output of [`super::Planner::bodies`].
+    pub row: usize,
+    pub body: &'a str,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Example<'a> {
+    pub input: Input<'a>,
+    /// Indices into [`Split::labels`].
+    pub labels: &'a [usize],
+}
+
+pub struct Split<'a> {
+    pub labels: &'a [String],
+    pub training: Vec<Example<'a>>,
+    pub validation: Vec<Example<'a>>,
+    /// Empty while tuning.
+    pub test: Vec<Input<'a>>,
+    /// Differs between data sets and folds, but not between models.
+    pub seed: u64,
+}
+
+impl<'a> Split<'a> {
+    /// Tests on `fold` and validates on the next. Folds by project can divide a cluster of copies,
+    /// so a sample is left out if it has a copy in a part that is judged later.
+    pub(super) fn new(dataset: &'a Dataset, fold: usize, seed: u64) -> Self {
+        let next = (fold + 1) % dataset.folds;
+        let groups_in = |fold| -> BTreeSet<_> {
+            let samples = dataset.samples.iter().filter(|sample| sample.fold == fold);
+            samples.map(|sample| sample.group).collect()
+        };
+        let (tested, validated) = (groups_in(fold), groups_in(next));
+        let (mut training, mut validation, mut test) = (Vec::new(), Vec::new(), Vec::new());
+        for (row, sample) in dataset.samples.iter().enumerate() {
+            let input = Input {
+                row,
+                body: &sample.body,
+            };
+            let example = Example {
+                input,
+                labels: &sample.labels,
+            };
+            if sample.fold == fold {
+                test.push(input);
+            } else if tested.contains(&sample.group) {
+                continue;
+            } else if sample.fold == next {
+                validation.push(example);
+            } else if !validated.contains(&sample.group) {
+                training.push(example);
+            }
+        }
+        Self {
+            labels: &dataset.labels,
+            training,
+            validation,
+            test,
+            seed,
+        }
+    }
+
+    /// Pairs a model's row-major scores of the validation samples with their labels.
+    pub fn validation_predictions(&self, scores: &[f32]) -> Predictions {
+        let labels = self.labels.len();
+        let truth = self
+            .validation
+            .iter()
+            .flat_map(|example| (0..labels).map(|label| example.labels.contains(&label)));
+        Predictions {
+            labels,
+            truth: truth.collect(),
+            scores: scores.iter().map(|&score| score.into()).collect(),
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Fitted {
+    /// Probabilities, row-major: samples by labels.
+    pub validation: Vec<f32>,
+    pub test: Vec<f32>,
+    pub device: String,
+    pub precision: String,
+    /// Worth recording, such as the epoch that was kept.
+    pub details: BTreeMap<String, serde_json::Value>,
+}
+
+impl Fitted {
+    pub(super) fn read(output: &Output) -> Result<Self> {
+        output.read_json(FILE)
+    }
+
+    fn check(&self, split: &Split) -> Result<()> {
+        for (scores, samples) in [
+            (&self.validation, split.validation.len()),
+            (&self.test, split.test.len()),
+        ] {
+            ensure!(
+                scores.len() == samples * split.labels.len(),
+                "the model gave {} scores for {samples} samples",
+                scores.len()
+            );
+            let sound = scores.iter().all(|score| (0.0..=1.0).contains(score));
+            ensure!(
+                sound,
+                "the model's output is no probability; if training diverged, lower its rate"
+            );
+        }
+        Ok(())
+    }
+}
+
+type Fit = dyn Fn(&Split, &Context) -> Result<Fitted> + Send + Sync;
+
+/// How one model is fitted to any split of one data set.
+pub struct Learner {
+    /// The steps that it reads, besides the data set.
+    pub inputs: Vec<StepId>,
+    /// A guess at the time of one fold on one core.
+    pub seconds: f64,
+    settings: String,
+    code: String,
+    fit: Arc<Fit>,
+}
+
+impl Learner {
+    /// The model's own table always counts. `settings` is whatever else `fit` takes from the spec,
+    /// and `code` is as in [`Step::code`].
+    pub fn new(
+        settings: &impl Serialize,
+        code: &[impl Serialize],
+        fit: impl Fn(&Split, &Context) -> Result<Fitted> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            inputs: Vec::new(),
+            seconds: 1.0,
+            settings: files::digest(settings),
+            code: files::digest(&code),
+            fit: Arc::new(fit),
+        }
+    }
+
+    /// Fits the split that tests on `fold`. Unless `tests`, that fold is withheld altogether.
+    pub(super) fn step(
+        &self,
+        name: String,
+        dataset: StepId,
+        fold: usize,
+        seed: u64,
+        tests: bool,
+    ) -> Step {
+        let fit = self.fit.clone();
+        let work = move |context: &Context| {
+            let dataset = Dataset::read(context.input(dataset))?;
+            let mut split = Split::new(&dataset, fold, seed);
+            ensure!(
+                !split.training.is_empty() && !split.validation.is_empty(),
+                "no sample is left to train or validate on; use more data or other folds"
+            );
+            if !tests {
+                split.test.clear();
+            }
+            let fitted = fit(&split, context)?;
+            fitted.check(&split)?;
+            context.write_json(FILE, &fitted)
+        };
+        Step::new(name, work)
+            .settings(&(&self.settings, fold, seed, tests))
+            .code(&[&self.code, include_str!("split.rs")])
+            .inputs([dataset])
+            .inputs(self.inputs.iter().copied())
+            .seconds(self.seconds)
+    }
+}

@@ -1,0 +1,301 @@
+//! `catchwise run` and `catchwise report`, from Python files to tables.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::num::NonZeroUsize;
+use std::process::Stdio;
+
+use catchwise::exceptions::{Experiment, Plan, Recorder, Results};
+use catchwise::harness::{Event, Outcome, Store, execute};
+
+use crate::lab::{self, Lab, SPEC};
+
+const RESULTS: &str = "results/small";
+const LINEAR: &str = "run small.toml --models tfidf,stiff";
+
+fn summarised_models(lab: &Lab) -> Vec<String> {
+    let rows = lab.rows("results/small/summary.csv").into_iter();
+    let mut models: Vec<_> = rows.map(|row| row[1].clone()).collect();
+    models.dedup();
+    models
+}
+
+#[test]
+fn a_run_writes_the_public_formats() {
+    let lab = Lab::new();
+    lab.stdout(LINEAR);
+    let predictions = lab.read("results/small/predictions/small/tfidf.csv");
+    assert!(predictions.starts_with("sample,project,group,fold,labels,AttributeError,IndexError,KeyError\nalpha/m000.py:2,alpha,0,"));
+    assert!(
+        lab.read("results/small/summary.csv")
+            .starts_with("dataset,model,metric,mean,std,folds\nsmall,tfidf,precision,")
+    );
+    assert_eq!(summarised_models(&lab), ["tfidf", "stiff"]);
+
+    // P@1, worked out again from the file.
+    let mut folds = [(0.0, 0.0); 3];
+    for row in lab.rows("results/small/predictions/small/tfidf.csv") {
+        let scores = row[5..].iter().map(|score| score.parse::<f64>().unwrap());
+        let best = scores
+            .zip(["AttributeError", "IndexError", "KeyError"])
+            .max_by(|a, b| a.0.total_cmp(&b.0));
+        let (hits, samples) = &mut folds[row[3].parse::<usize>().unwrap()];
+        *hits += f64::from(best.unwrap().1 == row[4]);
+        *samples += 1.0;
+    }
+    let expected = folds
+        .iter()
+        .map(|(hits, samples)| hits / samples / 3.0)
+        .sum::<f64>();
+    let summary = lab.rows("results/small/summary.csv");
+    let row = summary.iter().find(|row| row[2] == "p_at_1").unwrap();
+    assert!((row[3].parse::<f64>().unwrap() - expected).abs() < 1e-6 && expected > 0.7);
+    assert_eq!(row[5], "3");
+
+    let table = lab.read("results/small/table2.md");
+    assert!(table.contains("Stiff (frozen)") && table.contains("Theirs (published)"));
+    assert!(lab.path("figures/small/pr-small.png").exists());
+}
+
+#[test]
+fn table_1_counts_what_each_filter_removed() {
+    let lab = Lab::new();
+    let statement =
+        |body: &str, caught: &str| format!("try:\n    {body}\nexcept {caught}:\n    pass\n");
+    let source = [
+        statement("a()", "KeyError"),
+        statement("b()", "KeyError"),
+        statement("b( )  # the same tokens", "KeyError"),
+        statement("c()", "(KeyError, EOFError)"),
+        statement("c()", "KeyError"),
+        statement("d()", "ZeroDivisionError"),
+        statement("e()", "ValueError"),
+        statement("f()", "KeyboardInterrupt"),
+        statement("try: g()\n    finally: h()", "KeyError"),
+    ];
+    lab.write("own/a.py", &source.concat());
+    lab.write("own/b.py", &format!("# @generated\n{}", source[0]));
+    let own = "--set corpus.local.own={group='own',path='own'} --set datasets.small.groups=['own']";
+    lab.stdout(&format!(
+        "run small.toml {own} --set labels.min_samples=2 --models tfidf --out out"
+    ));
+    let record: serde_json::Value =
+        serde_json::from_str(&lab.read("out/datasets/small.json")).unwrap();
+    let counts = [
+        "statements",
+        "generated",
+        "nested",
+        "unlabelled",
+        "duplicates",
+        "rare",
+        "samples",
+    ];
+    assert_eq!(
+        counts.map(|count| record["census"][count].as_u64().unwrap()),
+        [10, 1, 1, 2, 2, 1, 3]
+    );
+}
+
+#[test]
+fn thread_counts_and_shared_caches_change_no_byte() {
+    let lab = Lab::new();
+    lab.stdout("run small.toml --threads 1 --cache alone --out one");
+    std::thread::scope(|scope| {
+        scope.spawn(|| lab.stdout("run small.toml --threads 2 --out two"));
+        scope.spawn(|| lab.stdout("run small.toml --threads 2 --out beside"));
+    });
+    assert_eq!(lab.results("one"), lab.results("two"));
+    assert_eq!(lab.results("one"), lab.results("beside"));
+}
+
+#[test]
+fn a_killed_run_resumes_from_its_finished_folds() {
+    let lab = Lab::new();
+    lab.stdout(&format!("{LINEAR} --cache clean --out expected"));
+    // Holding the last step's lock makes sure that the run is still going when it is killed.
+    let last = lab.stdout("run small.toml --cache clean --step fold/small/stiff/2");
+    fs::create_dir_all(lab.path("cache/steps")).unwrap();
+    let lock =
+        File::create(lab.path(&format!("{}.lock", last.trim().replace("clean", "cache")))).unwrap();
+    lock.lock().unwrap();
+    let mut child = lab
+        .command(&format!("{LINEAR} --threads 1 --out out"))
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut log = BufReader::new(child.stderr.take().unwrap()).lines();
+    assert!(log.any(|line| line.unwrap().contains("fold/small/stiff/1: done")));
+    child.kill().unwrap();
+    assert!(!child.wait().unwrap().success());
+    drop(lock);
+
+    assert_eq!(
+        lab.rows("out/summary.csv").len(),
+        10,
+        "the finished row was recorded"
+    );
+    assert_eq!(
+        lab.steps_run(&format!("{LINEAR} --out out")),
+        ["fold/small/stiff/2"]
+    );
+    assert_eq!(lab.results("out"), lab.results("expected"));
+}
+
+#[test]
+fn only_what_changed_is_run_again() {
+    let lab = Lab::new();
+    lab.stdout(LINEAR);
+    let before = lab.snapshot(RESULTS);
+    lab.write("small.toml", &format!("# A comment.\n{SPEC}"));
+    assert_eq!(lab.steps_run(LINEAR), [""; 0]);
+    assert_eq!(lab.snapshot(RESULTS), before);
+
+    lab.write("small.toml", &SPEC.replace("c = 0.1", "c = 0.2"));
+    assert!(
+        lab.stdout("report small.toml")
+            .contains("its recorded run had other settings")
+    );
+    assert_eq!(summarised_models(&lab), ["tfidf"]);
+    let steps = lab.steps_run(&format!("{LINEAR} --threads 1"));
+    assert_eq!(
+        steps,
+        [0, 1, 2].map(|fold| format!("fold/small/stiff/{fold}"))
+    );
+
+    lab.write(
+        "alpha/new.py",
+        "try:\n    new()\nexcept KeyError:\n    pass\n",
+    );
+    assert!(
+        lab.stdout("run small.toml --models stiff")
+            .contains("its recorded run had other samples")
+    );
+    assert_eq!(summarised_models(&lab), ["stiff"]);
+}
+
+#[test]
+fn partial_runs_add_up_to_a_whole_one() {
+    let lab = Lab::new();
+    lab.stdout(&format!("{LINEAR} --cache other --out whole"));
+    lab.stdout("run small.toml --models stiff --folds 0,2");
+    assert!(!lab.path("results").exists());
+    assert_eq!(
+        lab.steps_run("run small.toml --models stiff"),
+        ["fold/small/stiff/1"]
+    );
+    assert_eq!(summarised_models(&lab), ["stiff"]);
+    lab.stdout("run small.toml --models tfidf");
+    let mut whole = lab.results("whole");
+    whole.retain(|path, _| !path.starts_with("figures"));
+    assert_eq!(lab.results(RESULTS), whole);
+}
+
+#[test]
+fn dry_runs_and_tuning_record_nothing() {
+    let lab = Lab::new();
+    assert!(
+        lab.stdout("run small.toml --dry-run")
+            .contains("to run  fold/small/tfidf/2")
+    );
+    assert!(!lab.path("cache").exists());
+    let tuned = lab.stdout("run small.toml --models tfidf --validate-fold 0");
+    assert!(tuned.starts_with("small/tfidf: validation_samples=") && tuned.contains(" auprc=0."));
+    let step = lab.stdout("run small.toml --step tune/small/tfidf/0");
+    assert!(
+        lab.read(&format!("{}/fitted.json", step.trim()))
+            .contains(r#""test":[]"#)
+    );
+    let listed = lab.stdout("run small.toml --dry-run");
+    assert!(listed.contains("cached  dataset/small") && !listed.contains("cached  fold"));
+    assert!(!lab.path("results").exists());
+}
+
+#[test]
+fn an_override_leaves_the_plain_results_alone() {
+    let lab = Lab::new();
+    lab.stdout(LINEAR);
+    let before = (lab.snapshot(RESULTS), lab.snapshot("figures"));
+    lab.stdout(&format!("{LINEAR} --set seed=5"));
+    let error = lab.error(&format!(
+        "{LINEAR} --set seed=5 --out ./results/../results/small"
+    ));
+    assert!(error.contains("holds the results of the spec without --set"));
+    let mut after = lab.snapshot(RESULTS);
+    assert!(
+        after
+            .extract_if(.., |path, _| path.starts_with("variants"))
+            .count()
+            > 0
+    );
+    assert_eq!((after, lab.snapshot("figures")), before);
+}
+
+#[test]
+fn report_redraws_the_same_bytes_from_the_records_alone() {
+    let lab = Lab::new();
+    lab.stdout(&format!("{LINEAR} --out out"));
+    let before = lab.snapshot("out");
+    for folder in ["cache", "alpha", "beta", "gamma", "general", "out/figures"] {
+        fs::remove_dir_all(lab.path(folder)).unwrap();
+    }
+    for file in ["summary.csv", "table1.md", "table2.tex"] {
+        fs::remove_file(lab.path("out").join(file)).unwrap();
+    }
+    lab.stdout("report small.toml --out out");
+    assert_eq!(lab.snapshot("out"), before);
+    assert!(!lab.path("cache").exists());
+
+    let file = "out/predictions/small/tfidf.csv";
+    let (summary, clean) = (lab.read("out/summary.csv"), lab.read(file));
+    lab.write(
+        file,
+        &format!("\u{feff}{},,,\r\n", clean.replace('\n', "\r\n")),
+    );
+    lab.stdout("report small.toml --out out");
+    assert_eq!(lab.read("out/summary.csv"), summary);
+    lab.write(file, &clean[..clean.trim_end().rfind('\n').unwrap()]);
+    assert!(
+        lab.error("report small.toml --out out")
+            .contains("tfidf.csv has")
+    );
+    assert!(lab.error("report small.toml").contains("holds no results"));
+}
+
+#[test]
+fn an_unavailable_model_reads_not_run_and_loses_no_recorded_row() {
+    let lab = Lab::new();
+    let refuse = |model: &str| {
+        let experiment = Experiment::load(&lab.path("small.toml"), &[]).unwrap();
+        let plan = Plan::new(&experiment);
+        let results = Results {
+            folder: lab.path(RESULTS),
+            figures: lab.path("figures"),
+        };
+        let row = plan.rows.iter().find(|row| row.model == model).unwrap();
+        let mut recorder = Recorder::new(&experiment, &plan, &results, vec![row.clone()]).unwrap();
+        let store = Store::new(lab.path("cache"));
+        execute(
+            &plan.graph,
+            &store,
+            &[row.dataset_step],
+            NonZeroUsize::MIN,
+            |event| match event {
+                Event::Finished { step, outcome } => recorder.finish(*step, outcome),
+                _ => Ok(()),
+            },
+        )
+        .unwrap();
+        for &fold in &row.folds {
+            recorder
+                .finish(fold, &Outcome::Unavailable("the hub refused".into()))
+                .unwrap();
+        }
+        lab.stdout("report small.toml")
+    };
+    lab.stdout("run small.toml --models tfidf");
+    assert!(!refuse("tfidf").contains("the hub refused"));
+    assert!(refuse("stiff").contains("the hub refused"));
+    assert_eq!(summarised_models(&lab), ["tfidf"]);
+    assert!(!lab.stdout("run small.toml").contains("not run"));
+    assert_eq!(summarised_models(&lab).len(), lab::models().len());
+}

@@ -1,0 +1,164 @@
+//! Mistakes in a spec are refused before any work, with their place and a remedy.
+
+use std::fs;
+use std::path::Path;
+
+use catchwise::exceptions::Experiment;
+
+use crate::lab::{Lab, SPEC};
+
+#[test]
+fn a_mistake_is_refused_at_its_line() {
+    let lab = Lab::new();
+    for (right, wrong, message) in [
+        (
+            "count = 3",
+            "cuont = 3",
+            "folds.cuont: unknown key; did you mean `count`?",
+        ),
+        ("count = 3", "count = 2", "folds.count: must be from 3"),
+        (
+            "count = 3",
+            "count = -3",
+            "folds.count: invalid value: integer `-3`, expected a whole number",
+        ),
+        (
+            "count = 3",
+            "by = 'projet'",
+            "folds.by: unknown value `projet`; did you mean `project`?",
+        ),
+        (
+            "[folds]",
+            "[fold]",
+            "fold: unknown key; did you mean `folds`?",
+        ),
+        (
+            "c = 0.1",
+            "C = 0.1",
+            "models.stiff.C: unknown key; did you mean `c`?",
+        ),
+        (
+            "c = 0.1",
+            "c = 'big'",
+            "models.stiff.c: invalid type: string \"big\", expected a number",
+        ),
+        (
+            "c = 0.1",
+            "c = nan",
+            "models.stiff.c: must be a number above 0",
+        ),
+        (
+            "note =",
+            "ntoe =",
+            "models.stiff.ntoe: unknown key; did you mean `note`?",
+        ),
+        (
+            "kind = \"tfidf\"",
+            "kind = 'tfdif'",
+            "models.tfidf.kind: unknown value `tfdif`; did you mean `tfidf`?",
+        ),
+        (
+            "kind = \"tfidf\"",
+            "knid = 'tfidf'",
+            "models.tfidf.knid: did you mean `kind`?",
+        ),
+        (
+            "[models.stiff]",
+            "[models.'../up']",
+            "models.../up: a name starts with",
+        ),
+        (
+            "groups = [\"ai\"]",
+            "groups = ['genral']",
+            "datasets.small.groups.0: the corpus has no group `genral`; did you mean `general`?",
+        ),
+        (
+            "min_samples = 5",
+            "exclude = ['KeyErorr']",
+            "labels.exclude.0: `KeyErorr` is no built-in exception; did you mean `KeyError`?",
+        ),
+        (
+            "small.auprc",
+            "small.aurpc",
+            "published.theirs.scores.small.aurpc: unknown metric; did you mean `auprc`?",
+        ),
+        (
+            "format = 1",
+            "format = 2",
+            "format: this release reads format 1, not 2",
+        ),
+    ] {
+        let line = 1 + SPEC[..SPEC.find(right).unwrap()].matches('\n').count();
+        lab.write("small.toml", &SPEC.replacen(right, wrong, 1));
+        let (error, expected) = (
+            lab.error("run small.toml"),
+            format!("error: small.toml:{line}: {message}"),
+        );
+        assert!(error.starts_with(&expected), "{error}\nis not\n{expected}");
+    }
+    assert!(!lab.path("cache").exists());
+}
+
+#[test]
+fn a_mistaken_argument_is_named() {
+    let lab = Lab::new();
+    for (arguments, message) in [
+        (
+            "--set sede=1",
+            "--set sede=1: sede: unknown key; did you mean `seed`?",
+        ),
+        (
+            "--set models.stiff.c=0",
+            "--set models.stiff.c=0: models.stiff.c: must be a number above 0",
+        ),
+        (
+            "--set models.stif.c=1",
+            "--set models.stif.c=1: models.stif: has no `kind`; did you mean `stiff`?",
+        ),
+        ("--set seed.x=1", "--set seed.x=1: `seed` is not a table"),
+        ("--set seed", "write it as key=value"),
+        (
+            "--models tfdif",
+            "the spec has no model `tfdif`; did you mean `tfidf`?",
+        ),
+        ("--folds 3", "there is no fold 3; choose from 0 to 2"),
+        (
+            "--validate-fold 3",
+            "there is no fold 3; choose from 0 to 2",
+        ),
+        (
+            "--set corpus.local.alpha.path=absent",
+            "cannot read ./absent",
+        ),
+    ] {
+        let error = lab.error(&format!("run small.toml {arguments}"));
+        assert!(error.contains(message), "{error}\nlacks\n{message}");
+    }
+    assert!(!lab.path("cache").exists());
+    let error = lab.error("run small.toml --set folds.count=500");
+    assert!(error.contains("use fewer folds or more data"), "{error}");
+}
+
+#[test]
+fn a_spec_saved_on_windows_reads_the_same() {
+    let lab = Lab::new();
+    let clean = lab.stdout("run small.toml --dry-run");
+    lab.write(
+        "small.toml",
+        &format!("\u{feff}{}", SPEC.replace('\n', "\r\n")),
+    );
+    assert_eq!(lab.stdout("run small.toml --dry-run"), clean);
+}
+
+#[test]
+fn the_shipped_specs_are_valid() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("experiments");
+    let paths = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let specs: Vec<_> = paths.filter(|path| path.is_file()).collect();
+    assert!(!specs.is_empty());
+    for spec in specs {
+        Experiment::load(&spec, &[]).unwrap();
+    }
+}
