@@ -5,6 +5,7 @@
 pub mod cli;
 pub mod eval;
 pub mod exceptions;
+pub mod hardware;
 pub mod harness;
 pub mod models;
 pub mod ops;

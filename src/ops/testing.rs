@@ -1,7 +1,8 @@
 //! One test body for every device, with gradients checked numerically.
 
 use super::{Lookup, binary_cross_entropy, embedding};
-use crate::tensor::{Backend, Device, Loss, Parameter, Pass, Tensor, cpu::Cpu};
+use crate::tensor::cuda::{Cuda, Gpu};
+use crate::tensor::{Backend, Device, Loss, Parameter, Pass, Precision, Tensor, cpu::Cpu};
 use anyhow::Result;
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
 
@@ -9,10 +10,16 @@ use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
 pub const LENGTHS: [usize; 6] = [5, 1, 35, 16, 1, 17];
 pub const TOKENS: usize = 75;
 
-/// Every device to test. The first is the judge of the others.
+/// Every device to test. The first is the judge of the others. With `CATCHWISE_TEST_CUDA` set,
+/// the last is CUDA, and a test fails if that cannot be had.
 pub fn devices() -> Vec<Device> {
     let cpus = Cpu::available().into_iter().rev();
-    cpus.map(|cpu| Device::new(Backend::Cpu(cpu))).collect()
+    let cuda = std::env::var_os("CATCHWISE_TEST_CUDA")
+        .map(|_| Backend::Cuda(Cuda::new(Gpu::get().unwrap(), Precision::F32).unwrap()));
+    cpus.map(Backend::Cpu)
+        .chain(cuda)
+        .map(Device::new)
+        .collect()
 }
 
 pub fn random(seed: u64, len: usize) -> Vec<f32> {

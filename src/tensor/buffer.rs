@@ -1,7 +1,8 @@
 //! Device memory that returns to its arena when the last user lets go.
 
-use super::Device;
 use super::cpu::Aligned;
+use super::cuda::{Cuda, Memory};
+use super::{Backend, Device};
 use anyhow::Result;
 use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::collections::BTreeMap;
@@ -9,6 +10,7 @@ use std::rc::Rc;
 
 pub(super) enum Storage {
     Host(RefCell<Aligned>),
+    Cuda(Memory),
 }
 
 impl Storage {
@@ -19,6 +21,7 @@ impl Storage {
     fn capacity(&self) -> usize {
         match self {
             Self::Host(words) => words.borrow().len(),
+            Self::Cuda(memory) => memory.capacity(),
         }
     }
 }
@@ -102,6 +105,20 @@ impl Buffer {
         self.0.storage.as_ref().expect("a live buffer has storage")
     }
 
+    fn words(&self) -> &RefCell<Aligned> {
+        match self.storage() {
+            Storage::Host(words) => words,
+            Storage::Cuda(_) => panic!("a CPU kernel was given a GPU buffer"),
+        }
+    }
+
+    fn cuda(&self) -> &Cuda {
+        match self.device().backend() {
+            Backend::Cuda(cuda) => cuda,
+            Backend::Cpu(_) => unreachable!("GPU memory comes from a GPU"),
+        }
+    }
+
     pub fn device(&self) -> &Device {
         &self.0.device
     }
@@ -116,20 +133,27 @@ impl Buffer {
 
     /// The words of a CPU buffer, for CPU kernels.
     pub fn host(&self) -> Ref<'_, [f32]> {
-        let Storage::Host(words) = self.storage();
-        Ref::map(words.borrow(), |words| &words[..self.len()])
+        Ref::map(self.words().borrow(), |words| &words[..self.len()])
     }
 
     /// The words of a CPU buffer, for CPU kernels.
     pub fn host_mut(&self) -> RefMut<'_, [f32]> {
-        let Storage::Host(words) = self.storage();
-        RefMut::map(words.borrow_mut(), |words| &mut words[..self.len()])
+        RefMut::map(self.words().borrow_mut(), |words| &mut words[..self.len()])
+    }
+
+    /// Where a GPU buffer starts, for CUDA kernels.
+    pub fn address(&self) -> u64 {
+        match self.storage() {
+            Storage::Cuda(memory) => memory.address(),
+            Storage::Host(_) => panic!("a CUDA kernel was given a CPU buffer"),
+        }
     }
 
     /// Copies the words to the host, waiting for the kernels that write them.
     pub fn read(&self) -> Result<Vec<f32>> {
         match self.storage() {
             Storage::Host(_) => Ok(self.host().to_vec()),
+            Storage::Cuda(memory) => self.cuda().read(memory, self.len()),
         }
     }
 
@@ -137,6 +161,7 @@ impl Buffer {
         assert_eq!(values.len(), self.len());
         match self.storage() {
             Storage::Host(_) => self.host_mut().copy_from_slice(values),
+            Storage::Cuda(memory) => self.cuda().write(memory, values)?,
         }
         Ok(())
     }
@@ -144,6 +169,7 @@ impl Buffer {
     pub fn clear(&self) -> Result<()> {
         match self.storage() {
             Storage::Host(_) => self.host_mut().fill(0.0),
+            Storage::Cuda(memory) => self.cuda().clear(memory, self.len())?,
         }
         Ok(())
     }
@@ -153,6 +179,7 @@ impl Buffer {
         assert_eq!(other.len(), self.len());
         match self.storage() {
             Storage::Host(_) => super::cpu::math::add(&mut self.host_mut(), &other.host()),
+            Storage::Cuda(_) => self.cuda().add(self, other)?,
         }
         Ok(())
     }

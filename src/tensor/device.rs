@@ -2,6 +2,7 @@
 
 use super::buffer::{Arena, Buffer, Storage};
 use super::cpu::Cpu;
+use super::cuda::Cuda;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::rc::Rc;
@@ -33,6 +34,7 @@ impl Precision {
 /// The seam between an op's formula and its kernels.
 pub enum Backend {
     Cpu(Cpu),
+    Cuda(Cuda),
 }
 
 /// Calls the kernel of that name in the calling op's module for the device's backend.
@@ -43,6 +45,7 @@ macro_rules! dispatch {
                 self::cpu::$kernel(cpu, $($argument),*);
                 anyhow::Ok(())
             }
+            $crate::tensor::Backend::Cuda(cuda) => self::cuda::$kernel(cuda, $($argument),*),
         }
     };
 }
@@ -109,6 +112,7 @@ impl Device {
         self.arena().count_allocation();
         match self.backend() {
             Backend::Cpu(_) => Ok(Storage::host(capacity)),
+            Backend::Cuda(cuda) => cuda.allocate(capacity).map(Storage::Cuda),
         }
     }
 

@@ -5,6 +5,7 @@
 
 mod buffer;
 pub mod cpu;
+pub mod cuda;
 mod device;
 mod parameter;
 mod pass;

@@ -10,6 +10,7 @@
 //! The same kernel clears the gradients for the next step.
 
 mod cpu;
+mod cuda;
 
 use crate::tensor::{Buffer, Device, Parameter, dispatch};
 use anyhow::Result;

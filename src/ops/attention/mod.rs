@@ -5,6 +5,7 @@
 //! again from each row's log-sum, so memory grows with the tokens and not with their square.
 
 mod cpu;
+mod cuda;
 
 use super::dropout::Mask;
 use crate::tensor::{Buffer, Pass, Sequences, Tensor, dispatch};

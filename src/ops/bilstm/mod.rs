@@ -10,6 +10,7 @@
 //! the loop over time: the product with `x` comes before it, and the weights' gradients after.
 
 mod cpu;
+mod cuda;
 
 use crate::tensor::{Buffer, Parameter, Pass, Sequences, Tensor, dispatch};
 use anyhow::Result;

@@ -3,6 +3,7 @@
 //! Its slope, `(sigmoid(logit) - target) / rows`, comes from the same kernel.
 
 mod cpu;
+mod cuda;
 
 use crate::tensor::{Buffer, Loss, Pass, Tensor, dispatch};
 use anyhow::Result;

@@ -3,6 +3,7 @@
 //! Its slope, `(softmax(logits) - one_hot(class)) / rows`, comes from the same kernel.
 
 mod cpu;
+mod cuda;
 
 use crate::tensor::{Buffer, Loss, Pass, Tensor, dispatch};
 use anyhow::Result;

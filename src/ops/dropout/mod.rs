@@ -4,6 +4,7 @@
 //! can fuse it in, and every device draws the same one.
 
 mod cpu;
+mod cuda;
 
 use crate::tensor::{Pass, Tensor, dispatch};
 use anyhow::Result;

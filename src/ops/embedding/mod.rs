@@ -2,6 +2,7 @@
 //! the outputs that read it, in their order.
 
 mod cpu;
+mod cuda;
 
 use crate::tensor::{Buffer, Device, Parameter, Pass, Tensor, dispatch};
 use anyhow::Result;
@@ -12,8 +13,10 @@ pub struct Lookup {
     /// One `u32` for each row of the output.
     rows: Buffer,
     /// The rows of the output as `u32`, stably sorted by the row that they read. A run of equal
-    /// rows can then be summed by one thread, with no atomic adds.
+    /// rows can then be summed by one block, with no atomic adds.
     grouped: Buffer,
+    /// Where each run starts in `grouped`, then where the last ends, as `u32`.
+    runs: Buffer,
     rows_needed: usize,
 }
 
@@ -21,10 +24,15 @@ impl Lookup {
     pub fn new(device: &Device, rows: Vec<u32>) -> Result<Self> {
         let mut grouped: Vec<u32> = (0..u32::try_from(rows.len())?).collect();
         grouped.sort_by_key(|&output| rows[output as usize]);
+        let mut runs = vec![0];
+        for run in grouped.chunk_by(|&a, &b| rows[a as usize] == rows[b as usize]) {
+            runs.push(runs[runs.len() - 1] + run.len() as u32);
+        }
         Ok(Self {
             rows_needed: rows.iter().max().map_or(0, |&row| row as usize + 1),
             rows: device.upload(&rows)?,
             grouped: device.upload(&grouped)?,
+            runs: device.upload(&runs)?,
         })
     }
 

@@ -4,6 +4,7 @@
 //! With `g = dy * gain`: `dz = (g - mean(g) - n * mean(g * n)) / deviation`.
 
 mod cpu;
+mod cuda;
 
 use super::dropout::Mask;
 use crate::tensor::{Buffer, Parameter, Pass, Tensor, dispatch};

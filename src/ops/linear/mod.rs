@@ -3,6 +3,7 @@
 //! With `g = dy * slope`: `dx = g * weight`, `d_weight = g' * x`, and `d_bias` sums the rows of `g`.
 
 mod cpu;
+mod cuda;
 
 use super::dropout::Mask;
 use crate::tensor::{Buffer, Parameter, Pass, Tensor, dispatch};

@@ -1,6 +1,7 @@
 //! One row for each sequence, from the rows of its tokens.
 
 mod cpu;
+mod cuda;
 
 use crate::tensor::{Buffer, Pass, Sequences, Tensor, dispatch};
 use anyhow::Result;

@@ -1,0 +1,21 @@
+use super::Mask;
+use crate::tensor::Buffer;
+use crate::tensor::cuda::{Argument, Cuda, Grid, Module, Value};
+use anyhow::Result;
+
+static KERNELS: Module = Module::new("dropout", include_str!("kernel.cu"));
+
+impl Argument for Mask {
+    fn value(&self) -> Value {
+        Value::new("Mask", [self.key, self.threshold, self.scale.to_bits()])
+    }
+}
+
+pub fn apply(cuda: &Cuda, mask: Mask, x: &Buffer, y: &Buffer) -> Result<()> {
+    cuda.launch(
+        &KERNELS,
+        "apply",
+        Grid::elements(x.len()),
+        &[&mask, x, y, &x.len()],
+    )
+}

@@ -1,0 +1,14 @@
+# Builds the host shim into OUT, under the names of the three libraries that it stands in for.
+OUT ?= ../../target/shim
+OBJECTS = $(patsubst %.cpp,$(OUT)/%.o,$(wildcard *.cpp))
+# Fortified builds refuse to `_longjmp` between stacks.
+CXXFLAGS = -std=c++20 -O3 -fPIC -fno-semantic-interposition -Wall -Wextra -Werror -U_FORTIFY_SOURCE -DSHIM_SOURCES='"$(CURDIR)"'
+
+$(OUT)/libshim.so: $(OBJECTS) kernel.h
+	rm -rf $(OUT)/kernels
+	g++ -shared -Wl,-z,nodelete,-soname,libshim.so $(OBJECTS) -o $@ -ldl
+	for name in cuda nvrtc cublas; do ln -sf libshim.so $(OUT)/lib$$name.so; done
+
+$(OUT)/%.o: %.cpp shim.h abi.h
+	mkdir -p $(OUT)
+	g++ $(CXXFLAGS) -c $< -o $@

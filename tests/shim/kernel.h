@@ -1,0 +1,79 @@
+// The part of CUDA C++ that the kernels use, for g++. Like NVRTC, it offers no standard header.
+#pragma once
+
+#include "abi.h"
+
+#define __global__
+#define __device__
+#define __forceinline__ inline
+#define __launch_bounds__(...)
+#define __align__(bytes) __attribute__((aligned(bytes)))
+// Only `extern __shared__ float shared[]` is modelled. On a local, this attribute is an error.
+#define __shared__ __attribute__((visibility("default")))
+
+struct __align__(16) float4 {
+  float x, y, z, w;
+};
+inline float4 make_float4(float x, float y, float z, float w) { return {x, y, z, w}; }
+
+extern "C" {
+float erff(float), expf(float), logf(float), log1pf(float), tanhf(float), sqrtf(float), fabsf(float);
+float fmaxf(float, float), fminf(float, float);
+}
+inline float fmaf(float a, float b, float c) { return a * b + c; }
+inline int min(int a, int b) { return a < b ? a : b; }
+inline float __uint_as_float(unsigned bits) { return __builtin_bit_cast(float, bits); }
+template <class T>
+T __ldcg(const T* address) {
+  return *address;
+}
+
+inline void __syncthreads(int line = __builtin_LINE()) { shim::wait(shim::Wait::Block, line); }
+inline void __syncwarp(unsigned mask = ~0u, int line = __builtin_LINE()) {
+  if (mask != ~0u) __builtin_trap();
+  shim::wait(shim::Wait::Warp, line);
+}
+#if __CUDA_ARCH__ >= 900
+// Waiting for the whole cluster at the second call alone is exact where nothing lies between the two.
+inline void __cluster_barrier_arrive() {}
+inline void __cluster_barrier_wait(int line = __builtin_LINE()) { shim::wait(shim::Wait::Cluster, line); }
+#endif
+
+template <class T>
+T __shfl_sync(unsigned mask, T value, int source, int = 32, int line = __builtin_LINE()) {
+  if (mask != ~0u) __builtin_trap();
+  return __builtin_bit_cast(T, shim::wait(shim::Wait::Shuffle, line, __builtin_bit_cast(unsigned, value), source & 31));
+}
+template <class T>
+T __shfl_xor_sync(unsigned mask, T value, int flip, int = 32, int line = __builtin_LINE()) {
+  return __shfl_sync(mask, value, threadIdx.x ^ flip, 32, line);
+}
+
+namespace shim {
+
+template <class T>
+constexpr bool is_pointer = false;
+template <class T>
+constexpr bool is_pointer<T*> = true;
+
+template <int... index>
+struct Indices {};
+
+template <auto kernel>
+struct Entry;
+
+template <class... Arguments, void (*kernel)(Arguments...)>
+struct Entry<kernel> {
+  static constexpr Parameter parameters[] = {{sizeof(Arguments), is_pointer<Arguments>}...};
+
+  template <int... index>
+  __attribute__((no_sanitize_thread)) static void call(const Slot* slots, Indices<index...>) {
+    kernel(*reinterpret_cast<const Arguments*>(slots + index)...);
+  }
+  static void run(const Slot* slots) { call(slots, Indices<__integer_pack(int(sizeof...(Arguments)))...>()); }
+  static constexpr Kernel describe(const char* name, unsigned max_threads = 1024, unsigned = 0) {
+    return {name, max_threads, sizeof...(Arguments), parameters, run};
+  }
+};
+
+}  // namespace shim

@@ -1,0 +1,177 @@
+// Runs a launch. Each GPU thread is a fiber that runs until it meets a shuffle or a barrier.
+#include <setjmp.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+#include <optional>
+#include <random>
+#include <vector>
+
+#include "shim.h"
+
+uint3 threadIdx, blockIdx, blockDim, gridDim;
+
+namespace shim {
+namespace {
+
+// The odd size spreads the stacks over the cache's sets.
+constexpr size_t MAX_FIBERS = 8 * 1024, STACK_BYTES = 64 * 1024 + 320;
+
+struct Stop {
+  Wait kind;
+  int line;
+  bool operator==(const Stop&) const = default;
+};
+// Empty once the kernel has returned.
+using Place = std::optional<Stop>;
+
+struct Fiber {
+  jmp_buf resume;
+  bool started;
+  Place place;
+  unsigned value, source, result;
+};
+
+struct Block {
+  uint3 index;
+  unsigned rank;
+  uint32_t last_barrier = 0, last_warp_barrier[32] = {};
+  std::vector<char> saved_shared = {};
+};
+
+char* const stacks = static_cast<char*>(
+    mmap(nullptr, MAX_FIBERS * STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+Fiber fibers[MAX_FIBERS];
+jmp_buf scheduler;
+const Launch* launch;
+std::minstd_rand order_generator;
+
+// `_longjmp` switches with no system call, unlike `swapcontext`.
+void suspend() {
+  if (!_setjmp(fibers[running.thread].resume)) _longjmp(scheduler, 1);
+}
+
+void fiber_main() {
+  for (;;) {
+    launch->kernel->run(launch->slots);
+    fibers[running.thread].place.reset();
+    suspend();
+  }
+}
+
+__attribute__((noinline)) void resume_running_thread() {
+  if (_setjmp(scheduler)) return;
+  Fiber& fiber = fibers[running.thread];
+  if (fiber.started) _longjmp(fiber.resume, 1);
+  fiber.started = true;
+  ucontext_t context;
+  getcontext(&context);
+  context.uc_stack = {stacks + running.thread * STACK_BYTES, 0, STACK_BYTES};
+  makecontext(&context, fiber_main, 0);
+  setcontext(&context);
+}
+
+// The order differs from one call to the next, so that a result that depends on it does not repeat.
+std::vector<unsigned> shuffled(unsigned count) {
+  std::vector<unsigned> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  std::shuffle(order.begin(), order.end(), order_generator);
+  return order;
+}
+
+Place run_warp(Block& block, unsigned warp) {
+  unsigned first = block.rank * 1024 + warp * 32;
+  Fiber* lanes = fibers + first;
+  for (;;) {
+    running.last_barrier[SAME_WARP] = std::max(block.last_warp_barrier[warp], running.last_barrier[SAME_BLOCK]);
+    unsigned flip = order_generator() % 32;
+    for (unsigned turn = 0; turn < 32; turn++) {
+      running.thread = first + (turn ^ flip);
+      threadIdx = {running.thread % 1024u, 0, 0};
+      resume_running_thread();
+    }
+    Place place = lanes[0].place;
+    for (unsigned lane = 0; lane < 32; lane++) {
+      if (lanes[lane].place != place) fault("divergent barrier or shuffle within a warp");
+      lanes[lane].result = lanes[lanes[lane].source].value;
+    }
+    if (!place || place->kind > Wait::Warp) return place;
+    if (place->kind == Wait::Warp) block.last_warp_barrier[warp] = ++running.now;
+  }
+}
+
+// Runs each of `count` parts in turn, which must all stop at the same place.
+template <class Part>
+Place run_together(unsigned count, Part run_part) {
+  std::optional<Place> agreed;
+  for (unsigned part : shuffled(count)) {
+    Place place = run_part(part);
+    if (agreed && *agreed != place) fault("divergent barrier");
+    agreed.emplace(place);
+  }
+  return *agreed;
+}
+
+Place run_block(Block& block) {
+  blockIdx = block.index;
+  std::copy(block.saved_shared.begin(), block.saved_shared.end(), reinterpret_cast<char*>(shared));
+  for (;;) {
+    running.last_barrier[SAME_BLOCK] = std::max(block.last_barrier, running.last_barrier[SAME_CLUSTER]);
+    Place place = run_together(blockDim.x / 32, [&](unsigned warp) { return run_warp(block, warp); });
+    if (!place) return place;
+    if (place->kind == Wait::Cluster) {
+      block.saved_shared.assign(reinterpret_cast<char*>(shared), reinterpret_cast<char*>(shared) + launch->shared_bytes);
+      return place;
+    }
+    block.last_barrier = ++running.now;
+  }
+}
+
+void run_cluster(unsigned first_block) {
+  std::vector<Block> blocks;
+  for (unsigned rank = 0, n = first_block; rank < launch->cluster; rank++, n++) {
+    blocks.push_back({{n % gridDim.x, n / gridDim.x % gridDim.y, n / gridDim.x / gridDim.y}, rank});
+    forget_shared_memory(rank, launch->shared_bytes);
+  }
+  running.cluster_start = running.now + 1;
+  do running.last_barrier[SAME_CLUSTER] = ++running.now;
+  while (run_together(launch->cluster, [&](unsigned rank) { return run_block(blocks[rank]); }));
+}
+
+}  // namespace
+
+unsigned wait(Wait kind, int line, unsigned value, unsigned source) {
+  Fiber& fiber = fibers[running.thread];
+  fiber.place = Stop{kind, line};
+  fiber.value = value;
+  fiber.source = source;
+  suspend();
+  return fiber.result;
+}
+
+void run(const Launch& next) {
+  launch = &next;
+  gridDim = next.grid;
+  blockDim = next.block;
+  running.shared_bytes = next.shared_bytes;
+  running.launch_start = ++running.now;
+  running.last_barrier[SAME_THREAD] = UINT32_MAX;
+  for (unsigned cluster : shuffled(gridDim.x * gridDim.y * gridDim.z / next.cluster)) run_cluster(cluster * next.cluster);
+  launch = nullptr;
+}
+
+bool is_on_a_thread_stack(const void* pointer) {
+  return size_t(static_cast<const char*>(pointer) - (stacks + running.thread * STACK_BYTES)) < STACK_BYTES;
+}
+
+std::string running_place() {
+  if (!launch) return "";
+  using std::to_string;
+  return std::string(" (kernel ") + launch->kernel->name + ", block " + to_string(blockIdx.x) + "," + to_string(blockIdx.y) + "," +
+         to_string(blockIdx.z) + ", thread " + to_string(threadIdx.x) + ")";
+}
+
+}  // namespace shim
