@@ -40,7 +40,11 @@ def upper_half(codec: str) -> str | None:
     if codec != "iso8859-1" and not hasattr(module, "decoding_table"):
         return None
     characters = bytes(range(256)).decode(codec, "replace")
-    return characters[128:] if characters[:128].isascii() and characters[65] == "A" else None
+    return (
+        characters[128:]
+        if characters[:128].isascii() and characters[65] == "A"
+        else None
+    )
 
 
 def codec_rows() -> list[str]:
@@ -48,7 +52,9 @@ def codec_rows() -> list[str]:
     names = defaultdict(set)
     for name in modules | set(aliases):
         try:
-            names[codecs.lookup(name).name].add(name.replace("_", "").replace(".", "").lower())
+            names[codecs.lookup(name).name].add(
+                name.replace("_", "").replace(".", "").lower()
+            )
         except LookupError:
             continue
     labels = {codec: label for label, group in MULTI_BYTE.items() for codec in group}
@@ -63,5 +69,8 @@ def codec_rows() -> list[str]:
 if __name__ == "__main__":
     if sys.version_info[:2] != (3, 14):
         sys.exit("run this with CPython 3.14")
-    for file, table in [("builtins.tsv", exception_rows()), ("codecs.tsv", codec_rows())]:
+    for file, table in [
+        ("builtins.tsv", exception_rows()),
+        ("codecs.tsv", codec_rows()),
+    ]:
         (FOLDER / file).write_text("\n".join(table) + "\n", encoding="utf-8")

@@ -83,7 +83,8 @@ pub fn read(path: &str, bytes: &[u8]) -> Module {
     let mut problems = Vec::new();
     let text = decode::text(bytes, &mut problems);
     let mut statements = Vec::new();
-    if text.contains("except") {
+    // A damaged notebook is reported whatever it holds.
+    if text.contains("except") || is_notebook(path) {
         let outline = outline(path, &text, &mut problems);
         statements = try_statements(path, &outline, &mut problems);
     }
@@ -128,8 +129,12 @@ pub fn body_without_handlers(body: &str) -> String {
     )
 }
 
+fn is_notebook(path: &str) -> bool {
+    path.to_ascii_lowercase().ends_with(".ipynb")
+}
+
 fn outline<'a>(path: &str, text: &'a str, problems: &mut Vec<Problem>) -> Outline<'a> {
-    if path.to_ascii_lowercase().ends_with(".ipynb") {
+    if is_notebook(path) {
         let cells = notebook::python_cells(text).unwrap_or_else(|problem| {
             problems.push(problem);
             Vec::new()
@@ -159,6 +164,14 @@ fn try_statements(path: &str, outline: &Outline, problems: &mut Vec<Problem>) ->
             }
         }
         let body = index + 1..statement.end;
+        if !outline.statements[body.clone()]
+            .iter()
+            .any(|inner| inner.readable)
+        {
+            problems
+                .push(statement.problem("left out a try statement with no readable body".into()));
+            continue;
+        }
         found.push(TryStatement {
             line: statement.line,
             cell: statement.cell,
@@ -173,17 +186,19 @@ fn try_statements(path: &str, outline: &Outline, problems: &mut Vec<Problem>) ->
     found
 }
 
-/// Looks at the file's opening, and at all of its leading comments, as a licence may come first.
+/// Looks at the file's opening, and at the comments before its first and after its last code.
 fn declares_itself_generated(text: &str) -> bool {
     const OPENING_BYTES: usize = 600;
     static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new("(?i-u)machine generated|auto-?generated|@generated|do not edit")
             .expect("a valid pattern")
     });
+    let is_comment = |line: &&str| line.starts_with('#') || line.trim().is_empty();
     let comments = text
-        .split_inclusive('\n')
-        .take_while(|line| line.starts_with('#') || line.trim().is_empty())
-        .map(str::len)
-        .sum();
-    DECLARATION.is_match(&text[..text.floor_char_boundary(OPENING_BYTES.max(comments))])
+        .lines()
+        .take_while(is_comment)
+        .chain(text.lines().rev().take_while(is_comment));
+    comments
+        .chain([&text[..text.floor_char_boundary(OPENING_BYTES)]])
+        .any(|part| DECLARATION.is_match(part))
 }

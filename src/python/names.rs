@@ -97,7 +97,11 @@ impl<'a> Resolver<'a> {
                 // A call, for one, stays as it is written.
                 None => meanings.push(Meaning {
                     name: text[member.range()].into(),
-                    origin: Origin::Definition,
+                    origin: if member.is_call_expr() {
+                        Origin::Definition
+                    } else {
+                        Origin::Nowhere
+                    },
                 }),
             }
         }

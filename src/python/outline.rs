@@ -12,6 +12,8 @@ use super::tokens::{self, Class, Fault, Token, Tokens};
 const MAX_BLOCKS: usize = 100;
 /// How many times its own length a text may be read in vain, in search of ends that never come.
 const MAX_REREADS: usize = 100;
+/// No statement starts with one of these.
+const NEVER_FIRST: &str = "<=>|%!$?)]},:;/&^";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -186,7 +188,7 @@ impl<'a> Builder<'a> {
                 self.close_blocks();
                 self.push(Kind::Magic, start..start + length, true);
                 start + length
-            } else if rest.starts_with(['<', '=', '>', '|', '%', '!']) {
+            } else if rest.starts_with(|first| NEVER_FIRST.contains(first)) {
                 // Such a line, a merge conflict's marker for one, says nothing about blocks.
                 self.report("passed over a line that is not Python".into());
                 tokens::line_end(text, start)

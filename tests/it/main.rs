@@ -2,5 +2,7 @@
 
 mod lab;
 mod leaks;
+mod mining;
 mod runs;
+mod sources;
 mod specs;
