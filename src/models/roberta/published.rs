@@ -1,0 +1,160 @@
+//! A RoBERTa checkpoint in the layout of `transformers`, such as CodeBERT.
+
+use super::Config;
+use crate::models::Weights;
+use crate::models::checkpoint::Checkpoint;
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use std::path::Path;
+
+#[derive(Deserialize)]
+struct Kind {
+    model_type: String,
+}
+
+#[derive(Deserialize)]
+struct Stored {
+    vocab_size: usize,
+    hidden_size: usize,
+    num_hidden_layers: usize,
+    num_attention_heads: usize,
+    intermediate_size: usize,
+    max_position_embeddings: usize,
+    pad_token_id: Option<u32>,
+    layer_norm_eps: f32,
+    hidden_dropout_prob: f32,
+    hidden_act: String,
+    position_embedding_type: Option<String>,
+}
+
+pub struct Published {
+    checkpoint: Checkpoint,
+    config: Config,
+    prefix: &'static str,
+    /// Positions are counted from after the padding token's id.
+    first_position: usize,
+}
+
+impl Published {
+    pub fn open(folder: &Path) -> Result<Self> {
+        let checkpoint = Checkpoint::open(folder)?;
+        let (config, first_position) = read_config(&checkpoint)
+            .with_context(|| format!("cannot use {}", folder.join("config.json").display()))?;
+        let has_head = checkpoint.contains("roberta.embeddings.word_embeddings.weight");
+        Ok(Self {
+            checkpoint,
+            config,
+            prefix: if has_head { "roberta." } else { "" },
+            first_position,
+        })
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    fn tensor(&self, name: &str) -> Result<Vec<f32>> {
+        Ok(self.checkpoint.tensor(&format!("{}{name}", self.prefix))?.1)
+    }
+
+    /// Every token is of the first type, so that type's embedding is folded in.
+    fn positions(&self, name: &str) -> Result<Vec<f32>> {
+        let width = self.config.width;
+        let types = self.tensor("embeddings.token_type_embeddings.weight")?;
+        let first_type = types.iter().take(width).cycle();
+        let positions = self.tensor(name)?.into_iter();
+        let used = positions.skip(self.first_position * width);
+        Ok(used.zip(first_type).map(|(a, b)| a + b).collect())
+    }
+}
+
+fn read_config(checkpoint: &Checkpoint) -> Result<(Config, usize)> {
+    let kind = checkpoint.config::<Kind>()?.model_type;
+    ensure!(
+        kind == "roberta",
+        "its model_type is `{kind}`; choose a checkpoint of the type `roberta`"
+    );
+    let stored: Stored = checkpoint.config()?;
+    let absolute = (stored.position_embedding_type).is_none_or(|kind| kind == "absolute");
+    ensure!(
+        stored.hidden_act == "gelu" && absolute,
+        "only the activation `gelu` and absolute positions are supported"
+    );
+    let first_position = stored.pad_token_id.unwrap_or(1) as usize + 1;
+    let (width, heads) = (stored.hidden_size, stored.num_attention_heads);
+    ensure!(
+        width > 0 && width.is_multiple_of(heads),
+        "{heads} heads do not divide the width {width}"
+    );
+    ensure!(
+        stored.max_position_embeddings > first_position
+            && stored.intermediate_size > 0
+            && (0.0..1.0).contains(&stored.hidden_dropout_prob),
+        "max_position_embeddings, intermediate_size or hidden_dropout_prob is out of range"
+    );
+    let config = Config {
+        vocabulary: stored.vocab_size,
+        width,
+        layers: stored.num_hidden_layers,
+        heads,
+        feed_forward: stored.intermediate_size,
+        positions: Some(stored.max_position_embeddings - first_position),
+        epsilon: stored.layer_norm_eps,
+        dropout: stored.hidden_dropout_prob,
+        activation_dropout: 0.0,
+    };
+    Ok((config, first_position))
+}
+
+impl Weights for Published {
+    fn values(&self, name: &str) -> Result<Vec<f32>> {
+        if name.contains(".qkv.") {
+            let parts =
+                ["query", "key", "value"].map(|part| self.tensor(&name.replace("qkv", part)));
+            Ok(parts.into_iter().collect::<Result<Vec<_>>>()?.concat())
+        } else if name.contains(".position_embeddings.") {
+            self.positions(name)
+        } else {
+            self.tensor(name)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::models::roberta::Roberta;
+    use crate::models::{Parameters, Tokens};
+    use crate::ops::testing::{assert_close, devices};
+    use crate::tensor::Pass;
+
+    #[derive(Deserialize)]
+    struct Case {
+        ids: Vec<u32>,
+        last_hidden_state: Vec<Vec<f32>>,
+    }
+
+    #[test]
+    fn every_form_of_checkpoint_matches_transformers() {
+        for form in ["safetensors", "safetensors-bf16", "zip", "legacy-no-prefix"] {
+            let folder = Path::new("tests/fixtures/checkpoints").join(form);
+            let expected = std::fs::read(folder.join("expected.json")).unwrap();
+            let cases: Vec<Case> = serde_json::from_slice(&expected).unwrap();
+            let (ids, states): (Vec<_>, Vec<_>) = cases
+                .into_iter()
+                .map(|case| (case.ids, case.last_hidden_state.concat()))
+                .unzip();
+            let published = Published::open(&folder).unwrap();
+            for device in devices() {
+                let parameters = Parameters::new(&device);
+                let builder = parameters.builder(0).trained(&published).frozen(true);
+                let model = Roberta::new(&builder, published.config()).unwrap();
+                // Frozen, it must ignore the dropout of a training pass.
+                let mut pass = Pass::training(&device, 0);
+                let found = model.forward(&mut pass, &Tokens::new(&device, &ids).unwrap());
+                let found = found.unwrap().values().read().unwrap();
+                assert_close(&found, &states.concat(), 1e-5, form);
+            }
+        }
+    }
+}
