@@ -33,7 +33,7 @@ pub fn stratified_folds(
         "cross-validation needs at least 2 folds, not {folds}"
     );
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
-    let members = members_largest_first(groups, &mut rng);
+    let members = members_largest_first(labels, groups, &mut rng);
     ensure!(
         members.len() >= folds,
         "{folds} folds need {folds} groups of samples, but there are only {}; use fewer folds or more data",
@@ -61,15 +61,22 @@ pub fn stratified_folds(
     Ok(deal.fold_of.into_iter().flatten().collect())
 }
 
-/// The samples of each group. Groups of one size stand in random order.
-fn members_largest_first(groups: &[usize], rng: &mut ChaCha8Rng) -> Vec<Vec<usize>> {
+/// The samples of each group, by size, then by number of labels, and otherwise in random order.
+fn members_largest_first(
+    labels: &[Vec<usize>],
+    groups: &[usize],
+    rng: &mut ChaCha8Rng,
+) -> Vec<Vec<usize>> {
     let mut by_group = BTreeMap::<usize, Vec<usize>>::new();
     for (sample, &group) in groups.iter().enumerate() {
         by_group.entry(group).or_default().push(sample);
     }
     let mut members: Vec<_> = by_group.into_values().collect();
     members.shuffle(rng);
-    members.sort_by_key(|group| Reverse(group.len()));
+    members.sort_by_cached_key(|group| {
+        let label_count: usize = group.iter().map(|&sample| labels[sample].len()).sum();
+        Reverse((group.len(), label_count))
+    });
     members
 }
 
@@ -124,7 +131,13 @@ impl<'a> Deal<'a> {
             .chain(0..first)
             .min_by_key(|&fold| {
                 let excess = (self.sizes[fold] + group.len()).saturating_sub(self.capacity);
-                let holds = label.map(|label| self.placed[label][fold]);
+                // The group's other labels break a tie. Left to chance, they would unbalance the
+                // commonest label, whose own turn comes when the folds are nearly full.
+                let holds = label.map(|label| {
+                    let all = group.iter().flat_map(|&sample| &self.labels[sample]);
+                    let of_all: usize = all.map(|&label| self.placed[label][fold]).sum();
+                    (self.placed[label][fold], of_all)
+                });
                 (excess, holds, self.sizes[fold])
             })
             .unwrap_or(first);
@@ -178,6 +191,18 @@ mod tests {
                 let spread = spread(&fold_of, 10, |sample| labels[sample].contains(&label));
                 assert!(spread <= 3, "seed {seed}, label {label}: {spread}");
             }
+        }
+    }
+
+    #[test]
+    fn the_commonest_label_is_balanced_when_every_sample_has_a_label() {
+        for seed in 0..20 {
+            let mut labels = skewed_labels(2000, &mut ChaCha8Rng::seed_from_u64(seed));
+            labels.retain(|labels| !labels.is_empty());
+            let groups: Vec<_> = (0..labels.len()).collect();
+            let fold_of = stratified_folds(&labels, &groups, 10, seed).unwrap();
+            let spread = spread(&fold_of, 10, |sample| labels[sample].contains(&0));
+            assert!(spread <= 7, "seed {seed}: {spread} of about 100 a fold");
         }
     }
 
