@@ -99,8 +99,9 @@ fn assemble_roberta(folder: &Path) -> Result<Tokenizer> {
 }
 
 fn read_merges(path: &Path) -> Result<Merges> {
-    (1..)
-        .zip(read_text(path)?.lines())
+    let text = read_text(path)?.replace("\r\n", "\n");
+    let merges: Merges = (1..)
+        .zip(text.split(['\n', '\r']))
         .filter(|(_, line)| !line.trim().is_empty() && !line.starts_with("#version"))
         .map(
             |(number, line)| match line.split_whitespace().collect::<Vec<_>>()[..] {
@@ -108,7 +109,13 @@ fn read_merges(path: &Path) -> Result<Merges> {
                 _ => anyhow::bail!("{}, line {number}: expected two tokens", path.display()),
             },
         )
-        .collect()
+        .collect::<Result<_>>()?;
+    ensure!(
+        !merges.is_empty(),
+        "{} holds no merges; fetch it again",
+        path.display()
+    );
+    Ok(merges)
 }
 
 fn read_optional<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
@@ -205,7 +212,9 @@ mod tests {
         assert!(complaint().contains("holds no tokenizer"));
         write("vocab.json", r#"{"a": 0, "b": 1, "ab": 2}"#);
         assert!(complaint().contains("merges.txt"));
-        write("merges.txt", "a b\nb");
+        write("merges.txt", "");
+        assert!(complaint().contains("holds no merges"));
+        write("merges.txt", "a b\rb");
         assert!(complaint().contains("merges.txt, line 2"));
         write("merges.txt", "a c");
         assert!(complaint().contains("does not fit"));
