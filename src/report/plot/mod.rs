@@ -39,19 +39,25 @@ const COLOURS: [RGBColor; 8] = [
     RGBColor(0xE6, 0x9F, 0x00),
     RGBColor(0x00, 0x00, 0x00),
     RGBColor(0x56, 0xB4, 0xE9),
-    RGBColor(0x88, 0x88, 0x88),
+    RGBColor(0x66, 0x66, 0x66),
 ];
 /// These tell the curves apart in grey too.
 const DASHES: [&[i32]; 8] = [
     &[],
-    &[20, 14],
+    &[17, 14],
     &[1, 11],
-    &[22, 12, 1, 12],
-    &[40, 14],
-    &[8, 13],
-    &[18, 11, 1, 11, 1, 11],
-    &[1, 10, 1, 22],
+    &[20, 11, 1, 11],
+    &[32, 12],
+    &[7, 13],
+    &[16, 10, 1, 10, 1, 10],
+    &[1, 9, 1, 20],
 ];
+
+const RULE: Pen = Pen {
+    colour: RGBColor(0xC8, 0xC8, 0xC8),
+    width: 2,
+    dashes: &[],
+};
 
 /// One curve.
 #[derive(Clone, Debug, PartialEq)]
@@ -155,12 +161,6 @@ impl CurvePlot {
     }
 }
 
-const RULE: Pen = Pen {
-    colour: RGBColor(0xC8, 0xC8, 0xC8),
-    width: 2,
-    dashes: &[],
-};
-
 impl CurveGrid {
     /// Writes `stem.svg` and `stem.png`.
     pub fn save(&self, stem: impl AsRef<Path>) -> Result<()> {
@@ -188,62 +188,71 @@ impl CurveGrid {
             inner,
         ) + GAP;
 
-        let height = 300;
-        let y_name = NORMAL.wrap(&self.y_name, height);
-        let left = MARGIN + y_name.len() as i32 * NORMAL.leading();
-        let cell = (PAGE_WIDTH - left) / PANELS_ACROSS as i32;
-        let (room, width) = (cell - 2 * GAP, cell - LEFT_MARGIN - 2 * GAP);
         for row in self.panels.chunks(PANELS_ACROSS) {
             sheet.line(RULE, [(MARGIN, y), (MARGIN + inner, y)]);
-            let titles: Vec<_> = row
-                .iter()
-                .map(|panel| SMALL.wrap(&panel.title, room))
-                .collect();
-            let top = y
-                + GAP
-                + titles.iter().map(Vec::len).max().unwrap_or(0) as i32 * SMALL.leading()
-                + GAP / 2;
-            turned(&mut sheet, &y_name, top + height / 2);
-            let title_top = y + GAP;
-            for (column, (panel, title)) in (0..).zip(row.iter().zip(titles)) {
-                let x = left + column * cell;
-                let axes = Axes {
-                    left: x + LEFT_MARGIN,
-                    top,
-                    width,
-                    height,
-                };
-                for (line, text) in (0..).zip(title) {
-                    // Over the middle of the axes, or as near to it as the cell allows.
-                    let middle = (axes.left + width / 2).min(x + room - SMALL.width(&text) / 2);
-                    sheet.text(
-                        text,
-                        (middle, title_top + line * SMALL.leading()),
-                        HPos::Center,
-                        SMALL,
-                    );
-                }
-                axes.draw(&mut sheet, 2, &panel.series)?;
-                let mut below = top + height + BOTTOM_MARGIN;
-                below += centred(&mut sheet, &self.x_name, SMALL, (axes.left, below), width);
-                let entries: Vec<_> = (panel.series.iter())
-                    .map(|series| Entry {
-                        pen: series.pen(),
-                        name: "",
-                        figure: &series.legend,
-                    })
-                    .collect();
-                below += Legend {
-                    width: cell - GAP,
-                    stroke: 56,
-                    gutter: 16,
-                }
-                .draw(&mut sheet, (x, below), &entries);
-                y = y.max(below + GAP / 2);
-            }
+            y = self.lay_out_row(&mut sheet, row, y)?;
         }
         sheet.height = y + MARGIN;
         Ok(sheet)
+    }
+
+    /// Draws a row of panels from `top` down, and returns where it ends.
+    fn lay_out_row(&self, sheet: &mut Sheet, row: &[Panel], top: i32) -> Result<i32> {
+        let height = 330;
+        let y_name = NORMAL.wrap(&self.y_name, height);
+        let left = MARGIN + y_name.len() as i32 * NORMAL.leading() - GAP / 2;
+        let cell = (PAGE_WIDTH - left) / PANELS_ACROSS as i32;
+        let (room, width) = (cell - 2 * GAP, cell - LEFT_MARGIN - 3 * GAP);
+        let titles: Vec<_> = row
+            .iter()
+            .map(|panel| SMALL.wrap(&panel.title, room))
+            .collect();
+        let title_lines = titles.iter().map(Vec::len).max().unwrap_or(0) as i32;
+        let axes_top = top + GAP + title_lines * SMALL.leading() + GAP;
+        turned(sheet, &y_name, axes_top + height / 2);
+
+        let mut bottom = top;
+        for (column, (panel, title)) in (0..).zip(row.iter().zip(titles)) {
+            let x = left + column * cell + GAP;
+            let axes = Axes {
+                left: x + LEFT_MARGIN,
+                top: axes_top,
+                width,
+                height,
+            };
+            for (line, text) in (0..).zip(title) {
+                // Over the middle of the axes, or as near to it as the cell allows.
+                let middle = (axes.left + width / 2).min(x + room - SMALL.width(&text) / 2);
+                sheet.text(
+                    text,
+                    (middle, top + GAP + line * SMALL.leading()),
+                    HPos::Center,
+                    SMALL,
+                );
+            }
+            axes.draw(sheet, 2, &panel.series)?;
+            let mut y = axes_top + height + BOTTOM_MARGIN;
+            y += centred(sheet, &self.x_name, SMALL, (axes.left, y), width) + GAP / 2;
+            let entries: Vec<_> = (panel.series.iter())
+                .map(|series| Entry {
+                    pen: series.pen(),
+                    name: "",
+                    figure: &series.legend,
+                })
+                .collect();
+            y += Legend {
+                width: room,
+                stroke: 54,
+                gutter: 14,
+            }
+            .draw(sheet, (x, y), &entries);
+            bottom = bottom.max(y + GAP / 2);
+        }
+        // Without these, the figures of neighbouring panels run together.
+        for x in (1..row.len() as i32).map(|column| left + column * cell) {
+            sheet.line(RULE, [(x, top), (x, bottom)]);
+        }
+        Ok(bottom)
     }
 
     /// Each curve that any panel shows, once.
