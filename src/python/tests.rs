@@ -390,6 +390,7 @@ fn a_faulty_statement_costs_only_itself() {
         "  def g(:",
         "  if x",
         "  x = $y",
+        "  \u{a0}try: x",
         "=======",
         ")",
         "$ ls",

@@ -135,13 +135,14 @@ impl<'a> Tokens<'a> {
     fn word_or_string(&mut self) -> Result<Class, Fault> {
         let start = self.position;
         self.skip_while(is_word);
+        let word = &self.text[start..self.position];
+        if !word.is_ascii() && word.contains(char::is_whitespace) {
+            return Err("it holds a no-break space, or another that Python does not allow");
+        }
         let Some(quote) = self.peek().filter(|&byte| is_quote(byte)) else {
             return Ok(Class::Word);
         };
-        let has_fields = match self.text[start..self.position]
-            .to_ascii_lowercase()
-            .as_str()
-        {
+        let has_fields = match word.to_ascii_lowercase().as_str() {
             "" | "b" | "r" | "u" | "br" | "rb" | "ur" => false,
             "f" | "t" | "fr" | "rf" | "tr" | "rt" => true,
             _ => return Ok(Class::Word),

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
 
 use catchwise::python;
 use catchwise::sources::{Files, read_corpus};
@@ -25,6 +26,48 @@ fn awkward_files_give_the_expected_statements() {
     });
     let expected = fs::read_to_string(format!("{CASES}/expected.tsv")).unwrap();
     assert_eq!(rows.results.concat(), expected.split_once('\n').unwrap().1);
+}
+
+fn mine(paths: &[&str], stdout: Stdio) -> Output {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_catchwise"));
+    command
+        .arg("mine")
+        .args(paths)
+        .stdout(stdout)
+        .output()
+        .unwrap()
+}
+
+#[test]
+fn the_command_prints_statements_and_warns_of_the_rest() {
+    let output = mine(&[&format!("{CASES}/cp949.py"), CASES], Stdio::piped());
+    assert_eq!(output.status.code(), Some(0));
+    let lines = String::from_utf8(output.stdout).unwrap();
+    assert_eq!(lines.lines().count(), 17);
+    let manual = include_str!("../../docs/mining.md");
+    assert_eq!(
+        lines.lines().next(),
+        manual.lines().find(|line| line.starts_with('{'))
+    );
+    let warnings = [2, 4, 6].map(|line| {
+        format!("warning: {CASES}/conflict.py:{line}: passed over a line that is not Python\n")
+    });
+    assert_eq!(String::from_utf8(output.stderr).unwrap(), warnings.concat());
+}
+
+#[test]
+fn a_missing_path_is_refused_before_any_output() {
+    let output = mine(&[CASES, "absent.py"], Stdio::piped());
+    assert_eq!((output.status.code(), output.stdout.len()), (Some(2), 0));
+    assert!(output.stderr.starts_with(b"error: cannot read absent.py"));
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output = mine(&[&format!("{CASES}/names.py")], writer.into());
+    assert_eq!((output.status.code(), output.stderr.len()), (Some(0), 0));
 }
 
 #[test]
