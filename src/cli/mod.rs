@@ -1,5 +1,6 @@
 //! Arguments, progress and exit codes. The only part that prints.
 
+mod doctor;
 mod experiment;
 pub mod mine;
 mod progress;
@@ -21,6 +22,8 @@ enum Command {
     Report(experiment::Args),
     /// Print every try statement that has a handler, as JSON Lines
     Mine(mine::Args),
+    /// Show what this machine offers, and check its GPU against its CPU
+    Doctor(doctor::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -28,6 +31,7 @@ pub fn main() -> ExitCode {
         Command::Run(args) => run::run(&args),
         Command::Report(args) => experiment::report(&args),
         Command::Mine(args) => mine::run(args),
+        Command::Doctor(args) => doctor::run(&args),
     };
     match done {
         Ok(()) => ExitCode::SUCCESS,

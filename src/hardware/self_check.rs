@@ -63,7 +63,7 @@ fn gradients(device: &Device, case: Case) -> Result<Results> {
         .collect()
 }
 
-/// The network's first gradients, then its losses less the first, which shows what Adam did.
+/// The network's first gradients, then its losses, which show what Adam did.
 /// The parameters themselves would not do: Adam blows a gradient that is only rounding up to a step.
 fn training(device: &Device, steps: usize) -> Result<Results> {
     let parameters = NETWORK.parameters(device)?;
@@ -81,7 +81,7 @@ fn training(device: &Device, steps: usize) -> Result<Results> {
         .map(|loss| Ok(loss.read()?[0]))
         .collect::<Result<Vec<_>>>()?;
     let mut results = gradients(device, NETWORK)?;
-    results.push(losses.iter().map(|loss| loss - losses[0]).collect());
+    results.push(losses);
     Ok(results)
 }
 

@@ -1,5 +1,6 @@
 //! The integration tests, in one binary so that they link once.
 
+mod cuda;
 mod lab;
 mod leaks;
 mod mining;

@@ -23,10 +23,6 @@ float fmaxf(float, float), fminf(float, float);
 inline float fmaf(float a, float b, float c) { return a * b + c; }
 inline int min(int a, int b) { return a < b ? a : b; }
 inline float __uint_as_float(unsigned bits) { return __builtin_bit_cast(float, bits); }
-template <class T>
-T __ldcg(const T* address) {
-  return *address;
-}
 
 inline void __syncthreads(int line = __builtin_LINE()) { shim::wait(shim::Wait::Block, line); }
 inline void __syncwarp(unsigned mask = ~0u, int line = __builtin_LINE()) {

@@ -34,7 +34,7 @@ struct Part {
     for (int item = threadIdx.x; item < GROUP * units; item += THREADS) states[item] = 0.0f;
     if (resident) {
 #pragma unroll 8
-      for (int quad = threadIdx.x; quad < quads; quad += THREADS) own_weights[quad] = __ldcg(packed + quad);
+      for (int quad = threadIdx.x; quad < quads; quad += THREADS) own_weights[quad] = packed[quad];
     }
     __syncthreads();
   }
@@ -78,9 +78,8 @@ struct Part {
 #pragma unroll 4
     for (int k = threadIdx.x; k < depth; k += THREADS) {
       float x[GROUP];
-      // `__ldcg` goes past this block's cache, which does not see what other blocks write.
 #pragma unroll
-      for (int n = 0; n < GROUP; n++) x[n] = starts[n] >= 0 ? __ldcg(values + starts[n] + k) : 0.0f;
+      for (int n = 0; n < GROUP; n++) x[n] = starts[n] >= 0 ? values[starts[n] + k] : 0.0f;
       factors[k] = make_float4(x[0], x[1], x[2], x[3]);
     }
     __syncthreads();

@@ -1,0 +1,277 @@
+//! The CUDA path on the host shim. `scripts/test-shim.sh` runs these; without the shim they fail.
+
+use std::process::Command;
+
+use catchwise::hardware::{self, Hardware, Request};
+use catchwise::models::classifier::{self, Classifier};
+use catchwise::models::roberta::{self, Roberta};
+use catchwise::models::{Parameters, head};
+use catchwise::ops::{Adam, Pooling};
+use catchwise::tensor::cuda::{Gpu, Grid, Module};
+use catchwise::tensor::{Backend, Device, Precision};
+use catchwise::train::{Labelled, MultiLabel, Objective, Trainer};
+use rand::{SeedableRng, rngs::ChaCha8Rng};
+
+const SHIM: &str = "host shim (not a GPU)";
+
+fn shim() -> Device {
+    let gpu = Gpu::get().unwrap();
+    assert_eq!(gpu.name, SHIM);
+    Hardware::Cuda(gpu).device(Precision::F32).unwrap()
+}
+
+/// Whether the command succeeded, and all that it printed. A failure must be an error, not a crash.
+fn doctor(device: &str, settings: &[(&str, &str)]) -> (bool, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_catchwise"));
+    let output = command
+        .args(["doctor", "--device", device])
+        .envs(settings.iter().copied())
+        .output()
+        .unwrap();
+    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    assert!(matches!(output.status.code(), Some(0 | 2)), "{text}");
+    (output.status.success(), text)
+}
+
+#[track_caller]
+fn assert_unavailable(settings: &[(&str, &str)], reason: &str) {
+    for (device, succeeds) in [("cuda", false), ("auto", true)] {
+        let (succeeded, text) = doctor(device, settings);
+        assert!(succeeded == succeeds && text.contains(reason), "{text}");
+    }
+}
+
+/// Hides a library: the loader gives up on a name at the first file that has it, here an empty one.
+fn assert_missing(library: &str, reason: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    for name in cudarc::get_lib_name_candidates(library) {
+        std::fs::write(folder.path().join(name), "").unwrap();
+    }
+    let path = format!(
+        "{}:{}",
+        folder.path().display(),
+        std::env::var("LD_LIBRARY_PATH").unwrap_or_default()
+    );
+    assert_unavailable(&[("LD_LIBRARY_PATH", &path)], reason);
+}
+
+/// Runs the named test again in a process of its own, where `CHILD` is set. Gives its standard error.
+fn child(test: &str, settings: &[(&str, &str)]) -> (bool, String) {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args([
+        "--ignored",
+        "--exact",
+        "--nocapture",
+        &format!("cuda::{test}"),
+    ]);
+    let output = command.envs(settings.iter().copied()).output().unwrap();
+    (
+        output.status.success(),
+        String::from_utf8(output.stderr).unwrap(),
+    )
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_missing_driver_is_named() {
+    assert_missing("cuda", "no NVIDIA driver (libcuda) was found; install one");
+}
+
+#[test]
+#[ignore = "needs the host shim"]
+fn whatever_else_is_missing_is_named() {
+    assert_missing("nvrtc", "pip install 'nvidia-cuda-nvrtc==13.0.*'");
+    assert_missing("cublas", "pip install 'nvidia-cublas==13.0.*'");
+    assert_unavailable(&[("SHIM_DEVICES", "0")], "offers no GPU");
+    assert_unavailable(&[("SHIM_DRIVER", "11080")], "runs only CUDA 11");
+    assert_unavailable(
+        &[("SHIM_DRIVER", "12040")],
+        "pip install nvidia-cuda-nvrtc-cu12",
+    );
+    assert_unavailable(&[("SHIM_MEMORY_MIB", "500")], "too little GPU memory");
+}
+
+#[test]
+#[ignore = "needs the host shim"]
+fn the_self_check_passes_with_clusters() {
+    let (succeeded, text) = doctor("cuda", &[]);
+    assert!(
+        succeeded && text.contains(SHIM) && text.contains("sm_90"),
+        "{text}"
+    );
+}
+
+#[test]
+#[ignore = "needs the host shim"]
+fn the_self_check_passes_without_clusters() {
+    let (succeeded, text) = doctor("cuda", &[("SHIM_ARCHITECTURE", "86")]);
+    assert!(succeeded && text.contains("sm_86"), "{text}");
+}
+
+#[test]
+#[ignore = "needs the host shim"]
+fn a_gpu_is_taken_only_if_it_agrees_with_the_cpu() {
+    let choice = hardware::choose(Request::Auto).unwrap().to_string();
+    if std::env::var_os("CHILD").is_some() {
+        assert!(hardware::choose(Request::Cuda).is_err());
+        return eprintln!("{choice}");
+    }
+    assert_eq!(choice, format!("using cuda: {SHIM}"));
+
+    let wrong = [("CHILD", ""), ("SHIM_WRONG_PRODUCTS", "1")];
+    let (succeeded, text) = child("a_gpu_is_taken_only_if_it_agrees_with_the_cpu", &wrong);
+    let expected = format!("using cpu, because cuda: {SHIM} failed its self-check: Linear");
+    assert!(succeeded && text.contains(&expected), "{text}");
+    let (succeeded, text) = doctor("auto", &wrong);
+    assert!(!succeeded && text.contains("FAILED"), "{text}");
+}
+
+#[test]
+#[ignore = "needs the host shim"]
+fn running_out_of_memory_is_an_error_that_the_device_outlives() {
+    if std::env::var_os("CHILD").is_some() {
+        let device = shim();
+        eprintln!("{}", device.scratch(1 << 29).err().unwrap());
+        return assert_eq!(device.upload(&[1f32]).unwrap().read().unwrap(), [1.0]);
+    }
+    let settings = [("CHILD", ""), ("SHIM_MEMORY_MIB", "1024")];
+    let (succeeded, text) = child(
+        "running_out_of_memory_is_an_error_that_the_device_outlives",
+        &settings,
+    );
+    assert!(
+        succeeded && text.contains("too little GPU memory: 2048 MiB more"),
+        "{text}"
+    );
+}
+
+#[test]
+#[ignore = "needs the host shim"]
+fn uploads_that_outrun_the_staging_ring_arrive_whole() {
+    let device = shim();
+    let arrays = [0, 1, 200_000, 100_000, 1_500_001, 7]
+        .map(|len| (len..2 * len).map(|n| n as f32).collect::<Vec<_>>());
+    let buffers = arrays
+        .each_ref()
+        .map(|values| device.upload(values).unwrap());
+    for (buffer, values) in buffers.iter().zip(&arrays) {
+        assert!(buffer.read().unwrap() == *values);
+    }
+}
+
+/// The allocations, synchronisations and launches of this thread so far.
+fn shim_counts() -> [u64; 3] {
+    ["shim_allocations", "shim_synchronisations", "shim_launches"].map(|name| {
+        // SAFETY: tests/shim/driver.cpp defines each with this signature.
+        unsafe {
+            cudarc::driver::sys::culib()
+                .get::<extern "C" fn() -> u64>(name.as_bytes())
+                .unwrap()()
+        }
+    })
+}
+
+#[test]
+#[ignore = "needs the host shim"]
+fn a_warm_step_neither_allocates_nor_waits() {
+    let device = &shim();
+    let parameters = Parameters::new(device);
+    let encoder = roberta::Config {
+        vocabulary: 9,
+        width: 6,
+        layers: 1,
+        heads: 2,
+        feed_forward: 7,
+        positions: Some(5),
+        epsilon: 1e-5,
+        dropout: 0.1,
+        activation_dropout: 0.1,
+    };
+    let head = head::Config {
+        hidden: 5,
+        dropout: 0.1,
+        priors: vec![0.5],
+    };
+    let config = classifier::Config {
+        dropout: 0.1,
+        lstm: Some(3),
+        pooling: Pooling::Max,
+        head,
+    };
+    let builder = parameters.builder(0);
+    let network =
+        Classifier::new(&builder, Roberta::new(&builder, &encoder).unwrap(), &config).unwrap();
+    let samples = Labelled {
+        samples: vec![vec![1, 8, 2], vec![4], vec![0, 3]],
+        truth: vec![vec![true]; 3],
+    };
+    let objective = MultiLabel {
+        device,
+        network: &network,
+        training: &samples,
+        validation: &samples,
+        noise: &|_, _| {},
+    };
+    let rates = parameters
+        .named()
+        .into_iter()
+        .map(|(_, parameter)| (parameter, 0.01));
+    let trainer = Trainer {
+        objective: &objective,
+        parameters: &parameters,
+        adam: Adam::new(device, rates, 1.0).unwrap(),
+    };
+    let step = |indices: &[usize]| {
+        let batch = objective
+            .batch(indices, &mut ChaCha8Rng::seed_from_u64(0))
+            .unwrap();
+        trainer.step(&batch, 0, 1.0, 0).unwrap()
+    };
+
+    step(&[0, 1, 2]);
+    let [allocations, waits, launches] = shim_counts();
+    step(&[2, 0]);
+    let loss = step(&[0, 1, 2]);
+    assert_eq!(shim_counts()[..2], [allocations, waits]);
+    assert!(allocations > 0 && shim_counts()[2] > launches);
+    assert!(loss.read().unwrap()[0].is_finite());
+    assert_eq!(shim_counts()[1], waits + 1);
+}
+
+#[test]
+#[ignore = "needs the host shim"]
+fn the_shim_catches_mistakes() {
+    static FAULTS: Module = Module::new("faults", include_str!("../shim/faults.cu"));
+    if let Ok(kernel) = std::env::var("CHILD") {
+        let device = shim();
+        let Backend::Cuda(cuda) = device.backend() else {
+            unreachable!()
+        };
+        let (zeros, fresh) = (device.lasting(64).unwrap(), device.scratch(64).unwrap());
+        cuda.launch(
+            &FAULTS,
+            &kernel,
+            Grid::new([2, 1, 1], 64, 64),
+            &[&zeros, &fresh],
+        )
+        .unwrap();
+        return drop(zeros.read());
+    }
+    let run = |kernel| child("the_shim_catches_mistakes", &[("CHILD", kernel)]);
+    assert_eq!(run("correct"), (true, String::new()));
+    for (kernel, fault) in [
+        ("past_the_end", "access out of bounds"),
+        ("past_shared_memory", "out of bounds of shared memory"),
+        ("uninitialised", "uninitialised memory"),
+        ("misaligned", "misaligned access"),
+        ("race_between_blocks", "race: "),
+        ("race_between_warps", "race: "),
+        ("race_within_a_warp", "race: another thread read"),
+        ("divergent_barrier", "divergent barrier"),
+        ("divergent_shuffle", "divergent barrier or shuffle"),
+        ("too_many_threads", ": too many threads"),
+    ] {
+        let (succeeded, text) = run(kernel);
+        assert!(!succeeded && text.contains(fault), "{kernel}: {text}");
+    }
+}
