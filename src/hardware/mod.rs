@@ -58,10 +58,14 @@ pub fn choose(request: Request) -> Result<Choice> {
 impl Hardware {
     /// A device for the calling thread. On a GPU it has its own stream, so threads run side by side.
     pub fn device(self, precision: Precision) -> Result<Device> {
-        Ok(Device::new(match self {
+        self.backend(precision).map(Device::new)
+    }
+
+    fn backend(self, precision: Precision) -> Result<Backend> {
+        Ok(match self {
             Self::Cpu => Backend::Cpu(Cpu::default().with_precision(precision)?),
             Self::Cuda(gpu) => Backend::Cuda(Cuda::new(gpu, precision)?),
-        }))
+        })
     }
 
     /// The precisions that [`Self::device`] accepts.

@@ -31,10 +31,17 @@ pub fn quick(hardware: Hardware) -> Result<()> {
 
 /// Each check runs as it is asked for, so that a caller can show progress.
 pub fn whole(hardware: Hardware) -> Result<impl Iterator<Item = Check>> {
-    let device = hardware.device(Precision::F32)?;
+    let device = Device::without_recycling(hardware.backend(Precision::F32)?);
     let ops = QUICK.iter().chain(THOROUGH).map(move |&case| Check {
         name: format!("{case:?}"),
         outcome: compare(&device, Precision::F32, |device| gradients(device, case)),
+    });
+    let adam = std::iter::once_with(move || Check {
+        name: "Adam".into(),
+        outcome: (hardware
+            .backend(Precision::F32)
+            .map(Device::without_recycling))
+        .and_then(|device| compare(&device, Precision::F32, |device| training(device, 2))),
     });
     let steps = hardware
         .precisions()
@@ -48,7 +55,7 @@ pub fn whole(hardware: Hardware) -> Result<impl Iterator<Item = Check>> {
         name: format!("the same bits on {THREADS} threads at once"),
         outcome: repeats(hardware).map(|()| 0.0),
     });
-    Ok(ops.chain(steps).chain(repeats))
+    Ok(ops.chain(adam).chain(steps).chain(repeats))
 }
 
 fn gradients(device: &Device, case: Case) -> Result<Results> {

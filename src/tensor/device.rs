@@ -57,14 +57,26 @@ pub struct Device(Rc<Shared>);
 
 struct Shared {
     arena: Arena,
+    recycles: bool,
     backend: Backend,
     graph: dfdx::tensor::Cpu,
 }
 
 impl Device {
     pub fn new(backend: Backend) -> Self {
+        Self::with_recycling(backend, true)
+    }
+
+    /// Gives each buffer a new allocation of its exact size. That is slow, but lets a memory
+    /// checker see a kernel go past a tensor's end, or read what it has not written.
+    pub fn without_recycling(backend: Backend) -> Self {
+        Self::with_recycling(backend, false)
+    }
+
+    fn with_recycling(backend: Backend, recycles: bool) -> Self {
         Self(Rc::new(Shared {
             arena: Arena::default(),
+            recycles,
             backend,
             graph: Default::default(),
         }))
@@ -81,6 +93,9 @@ impl Device {
 
     /// A buffer from the arena, holding whatever its last user left.
     pub fn scratch(&self, len: usize) -> Result<Buffer> {
+        if !self.0.recycles {
+            return Ok(Buffer::lasting(self, self.allocate(len)?, len));
+        }
         let storage = match self.arena().reuse(len) {
             Some(storage) => storage,
             None => self.allocate(Arena::capacity_for(len))?,
