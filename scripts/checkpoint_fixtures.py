@@ -12,10 +12,10 @@ ROOT = Path(__file__).resolve().parent.parent / "tests" / "fixtures" / "checkpoi
 SEQUENCES = [[0], [0, 17, 2], [0, 5, 38, 9, 9, 21, 30, 4, 12, 33, 2]]
 
 
-def tiny_model() -> RobertaForMaskedLM:
+def tiny_model(vocabulary: int = 40) -> RobertaForMaskedLM:
     torch.manual_seed(0)
     config = RobertaConfig(
-        vocab_size=40,
+        vocab_size=vocabulary,
         hidden_size=16,
         num_hidden_layers=2,
         num_attention_heads=2,
@@ -99,6 +99,8 @@ def main() -> None:
     name = "roberta.encoder.layer.1.output.dense.weight"
     weight = load_file(ROOT / "safetensors" / "model.safetensors")[name]
     write_views()
+    # Its vocabulary has room for the tokenizer in text/split.
+    tiny_model(300).half().save_pretrained(ROOT.parent / "experiment" / "checkpoint")
     (ROOT / "weight.json").write_text(
         json.dumps([name, list(weight.shape), weight.flatten().tolist()]) + "\n"
     )

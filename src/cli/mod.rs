@@ -1,5 +1,6 @@
 //! Arguments, progress and exit codes. The only part that prints.
 
+mod bench;
 mod doctor;
 mod experiment;
 pub mod mine;
@@ -24,6 +25,8 @@ enum Command {
     Mine(mine::Args),
     /// Show what this machine offers, and check its GPU against its CPU
     Doctor(doctor::Args),
+    /// Measure how many tokens a second the networks train on, as JSON Lines
+    Bench(bench::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -32,14 +35,20 @@ pub fn main() -> ExitCode {
         Command::Report(args) => experiment::report(&args),
         Command::Mine(args) => mine::run(args),
         Command::Doctor(args) => doctor::run(&args),
+        Command::Bench(args) => bench::run(&args),
     };
     match done {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            drop(writeln!(io::stderr(), "error: {error:#}"));
+            note(&format!("error: {error:#}"));
             ExitCode::from(2)
         }
     }
+}
+
+/// Prints a line that is no result.
+fn note(line: &str) {
+    drop(writeln!(io::stderr(), "{line}"));
 }
 
 /// Prints a line. A reader that has left, such as `head`, stops nothing.

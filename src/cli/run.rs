@@ -8,8 +8,9 @@ use anyhow::{Context, Result};
 use indicatif::HumanDuration;
 
 use super::progress::Progress;
-use super::{experiment, print};
+use super::{experiment, note, print};
 use crate::exceptions::{Plan, Recorder, Row, Selection, Tuning};
+use crate::hardware::{self, Request};
 use crate::harness::{self, Event, Graph, Outcome, StepId, Store};
 
 #[derive(clap::Args)]
@@ -34,6 +35,9 @@ pub struct Args {
     /// Run only this step and those it needs, and print the folder of its output
     #[arg(long, value_name = "NAME", group = "mode", conflicts_with_all = ["models", "datasets"])]
     step: Option<String>,
+    /// Where networks are trained
+    #[arg(long, value_enum, default_value_t)]
+    device: Request,
     /// Steps to run side by side [default: one a core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -44,13 +48,18 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let (experiment, results) = args.experiment.load()?;
-    let plan = Plan::new(&experiment);
+    let choice = hardware::choose(args.device)?;
+    // A precision that this machine lacks is refused now, not after the downloads.
+    let device = choice.hardware.device(experiment.spec.training.precision);
+    device.context("training.precision")?;
+    let plan = Plan::on(&experiment, choice.hardware);
     let selection = Selection {
         datasets: args.datasets.clone(),
         models: args.models.clone(),
     };
     let rows = selection.rows(&experiment.spec, &plan)?;
     let runner = Runner::new(args, &plan.graph)?;
+    note(&choice.to_string());
 
     if let Some(name) = &args.step {
         let target = plan.graph.find(name)?;

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use super::corpus::Project;
 use super::predictors::Kind;
 use super::{Experiment, Spec, dataset, mining, text};
+use crate::hardware::Hardware;
 use crate::harness::{Graph, StepId, files, nearest};
 
 /// Every step of an experiment. The same spec gives the same names in any process.
@@ -30,9 +31,15 @@ pub struct Row {
 }
 
 impl Plan {
+    /// Enough to read results: hardware changes neither the steps nor their recipes.
     pub fn new(experiment: &Experiment) -> Self {
+        Self::on(experiment, Hardware::Cpu)
+    }
+
+    pub fn on(experiment: &Experiment, hardware: Hardware) -> Self {
         let mut planner = Planner {
             experiment,
+            hardware,
             graph: Graph::default(),
         };
         let (mut rows, mut datasets) = (Vec::new(), BTreeMap::new());
@@ -72,6 +79,7 @@ impl Plan {
 /// What a kind of model builds its steps with. Asking twice for a step gives the same one.
 pub struct Planner<'a> {
     pub(super) experiment: &'a Experiment,
+    pub hardware: Hardware,
     pub graph: Graph,
 }
 

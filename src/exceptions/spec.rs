@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::corpus::{CorpusSpec, Project, check_groups};
 use super::labels::LabelSpec;
-use super::predictors::Kind;
+use super::predictors::{Kind, TrainingSpec};
 use super::text::TextSpec;
 use crate::eval::Metric;
 use crate::harness::{Document, Ordered, Override, Section, nearest};
@@ -29,7 +29,7 @@ pub struct Experiment {
 impl Experiment {
     pub fn load(path: &Path, overrides: &[Override]) -> Result<Self> {
         let mut document = Document::load(path, overrides)?;
-        document.tag("models", "kind", &["title", "note"])?;
+        document.tag("models", "kind", &["title"])?;
         let mut spec: Spec = document.read()?;
         let root = document.root();
         root.at("datasets").restore_order(&mut spec.datasets);
@@ -65,6 +65,8 @@ pub struct Spec {
     pub metrics: MetricSpec,
     #[serde(default)]
     pub text: TextSpec,
+    #[serde(default)]
+    pub training: TrainingSpec,
     pub models: Ordered<ModelSpec>,
     #[serde(default)]
     pub published: Ordered<Published>,
@@ -141,17 +143,16 @@ impl Default for MetricSpec {
 #[serde(deny_unknown_fields)]
 pub struct ModelSpec {
     pub title: Option<String>,
-    /// Stands after the title in brackets, as in "frozen".
-    pub note: Option<String>,
     pub kind: Kind,
 }
 
 impl ModelSpec {
     pub fn caption(&self, name: &str) -> String {
         let title = self.title.as_deref().unwrap_or(name);
-        self.note
-            .as_ref()
-            .map_or(title.into(), |note| format!("{title} ({note})"))
+        match &self.kind.predictor().remarks()[..] {
+            [] => title.into(),
+            remarks => format!("{title} ({})", remarks.join(", ")),
+        }
     }
 }
 
@@ -190,6 +191,7 @@ impl Spec {
         }
         check_groups(&self.text.groups, projects, &root.at("text").at("groups"))?;
         self.labels.check(&root.at("labels"))?;
+        self.training.check(&root.at("training"))?;
 
         let near = root.at("copies").at("near");
         check_share(&near, "set_jaccard", self.copies.near.set_jaccard)?;

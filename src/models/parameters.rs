@@ -92,9 +92,9 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Takes values from `weights`, whose names start at this part.
-    pub fn trained(mut self, weights: &'a dyn Weights) -> Self {
-        self.trained = Some((weights, self.prefix.len()));
+    /// Takes values from `weights`, if there are any. Their names start at this part.
+    pub fn trained(mut self, weights: Option<&'a dyn Weights>) -> Self {
+        self.trained = weights.map(|weights| (weights, self.prefix.len()));
         self
     }
 

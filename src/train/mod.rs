@@ -9,7 +9,7 @@ mod tests;
 
 pub use labels::{Labelled, MultiLabel, priors, probabilities};
 pub use masked::{MaskedTokens, Masking};
-pub use progress::{Epoch, Journal};
+pub use progress::{Epoch, History, Journal};
 
 use crate::models::Parameters;
 use crate::ops::Adam;
@@ -38,7 +38,7 @@ pub trait Objective {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Serialize)]
 pub struct Schedule {
     pub epochs: usize,
     pub batch: usize,
@@ -75,7 +75,7 @@ impl<O: Objective> Trainer<'_, O> {
     }
 
     /// Trains, leaves the parameters at the epoch of the best score, and tells of each epoch.
-    pub fn fit(&self, schedule: Schedule, seed: u64, journal: &dyn Journal) -> Result<Vec<Epoch>> {
+    pub fn fit(&self, schedule: Schedule, seed: u64, journal: &dyn Journal) -> Result<History> {
         ensure!(self.objective.samples() > 0, "there is nothing to train on");
         let mut progress = Progress::resume(journal, &self.adam)?;
         while progress.epochs.len() < schedule.epochs && progress.since_best() < schedule.patience {

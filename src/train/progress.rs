@@ -13,6 +13,13 @@ pub struct Epoch {
     pub score: Option<f64>,
 }
 
+#[derive(Debug, PartialEq)]
+pub struct History {
+    pub epochs: Vec<Epoch>,
+    /// The epoch whose parameters were kept, counted from one.
+    pub kept: usize,
+}
+
 /// Follows a run, and keeps the state that it can be resumed from.
 pub trait Journal {
     fn progress(&self, steps_taken: usize, steps: usize);
@@ -85,10 +92,13 @@ impl Progress {
         Ok(())
     }
 
-    pub fn finish(self, parameters: &Parameters) -> Result<Vec<Epoch>> {
+    pub fn finish(self, parameters: &Parameters) -> Result<History> {
         if self.since_best() > 0 {
             parameters.restore(&self.best)?;
         }
-        Ok(self.epochs)
+        Ok(History {
+            kept: self.epochs.len() - self.since_best(),
+            epochs: self.epochs,
+        })
     }
 }

@@ -215,7 +215,7 @@ impl Journal for Memory {
 }
 
 /// Validates against the opposite labels, so that learning makes the score fall.
-fn fit(device: &Device, journal: &Memory) -> (Vec<Epoch>, Snapshot, f64) {
+fn fit(device: &Device, journal: &Memory) -> (History, Snapshot, f64) {
     let (parameters, training, mut opposite) = (Parameters::new(device), samples(), samples());
     opposite
         .truth
@@ -240,9 +240,10 @@ fn fit(device: &Device, journal: &Memory) -> (Vec<Epoch>, Snapshot, f64) {
 
 #[test]
 fn training_stops_early_and_keeps_the_best_epoch() {
-    let (epochs, _, score) = fit(&Device::cpu(), &Memory::default());
+    let (History { epochs, kept }, _, score) = fit(&Device::cpu(), &Memory::default());
     assert!(epochs.len() < 30);
-    assert_eq!(epochs[epochs.len() - 4].score, Some(score));
+    assert_eq!(kept + 3, epochs.len());
+    assert_eq!(epochs[kept - 1].score, Some(score));
     assert!(epochs.iter().all(|epoch| epoch.score <= Some(score)));
     assert!(epochs[epochs.len() - 1].score < Some(score));
 }

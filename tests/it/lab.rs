@@ -65,6 +65,13 @@ impl Lab {
         let lab = Self(tempfile::tempdir().unwrap());
         lab.write("small.toml", SPEC);
         lab.write_corpus(&corpus());
+        fs::create_dir(lab.path("checkpoint")).unwrap();
+        for folder in ["experiment/checkpoint", "text/split"] {
+            for file in fs::read_dir(Path::new("tests/fixtures").join(folder)).unwrap() {
+                let file = file.unwrap();
+                fs::copy(file.path(), lab.path("checkpoint").join(file.file_name())).unwrap();
+            }
+        }
         lab
     }
 

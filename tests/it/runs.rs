@@ -53,7 +53,7 @@ fn a_run_writes_the_public_formats() {
     assert_eq!(row[5], "3");
 
     let table = lab.read("results/small/table2.md");
-    assert!(table.contains("Stiff (frozen)") && table.contains("Theirs (published)"));
+    assert!(table.contains("encoded-once (frozen)") && table.contains("Theirs (published)"));
     assert!(lab.path("figures/small/pr-small.png").exists());
 }
 

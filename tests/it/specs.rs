@@ -48,9 +48,19 @@ fn a_mistake_is_refused_at_its_line() {
             "models.stiff.c: must be a number above 0",
         ),
         (
-            "note =",
-            "ntoe =",
-            "models.stiff.ntoe: unknown key; did you mean `note`?",
+            "title = \"Stiff",
+            "titel = \"Stiff",
+            "models.stiff.titel: unknown key; did you mean `title`?",
+        ),
+        (
+            "heads = 2",
+            "heads = 3",
+            "models.proposed.encoder.heads: 3 heads must divide the width, 8",
+        ),
+        (
+            "lstm = 4",
+            "lsmt = 4",
+            "models.proposed.classifier.lsmt: unknown key; did you mean `lstm`?",
         ),
         (
             "kind = \"tfidf\"",

@@ -1,6 +1,13 @@
 //! The kinds of model. A new kind is a file here and a variant of [`Kind`].
 
+mod checkpoint;
+mod classifier;
+mod encoder;
+mod network;
 mod tfidf;
+mod training;
+
+pub use training::TrainingSpec;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -13,12 +20,16 @@ use crate::harness::Section;
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
     Tfidf(tfidf::Settings),
+    Network(network::Settings),
+    Checkpoint(checkpoint::Settings),
 }
 
 impl Kind {
     pub fn predictor(&self) -> &dyn Predictor {
         match self {
             Self::Tfidf(settings) => settings,
+            Self::Network(settings) => settings,
+            Self::Checkpoint(settings) => settings,
         }
     }
 }
@@ -26,6 +37,11 @@ impl Kind {
 pub trait Predictor {
     /// Refuses wrong values. `table` is the model's own.
     fn check(&self, spec: &Spec, table: &Section) -> Result<()>;
+
+    /// What a reader must know beside its title, such as that its encoder is frozen.
+    fn remarks(&self) -> Vec<&'static str> {
+        Vec::new()
+    }
 
     /// Adds the steps that its folds on `dataset` need, and says how to fit one fold.
     /// It reads no file: `catchwise report` plans too.

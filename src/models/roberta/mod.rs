@@ -30,6 +30,13 @@ pub struct Config {
     pub activation_dropout: f32,
 }
 
+impl Config {
+    /// The longest sequence that it can read, up to `wanted`.
+    pub fn longest(&self, wanted: usize) -> usize {
+        self.positions.map_or(wanted, |most| most.min(wanted))
+    }
+}
+
 fn dense(builder: &Builder, inputs: usize, outputs: usize) -> Result<Linear> {
     Linear::new(builder, (inputs, outputs), (WEIGHT, BIAS))
 }

@@ -147,7 +147,7 @@ mod tests {
             let published = Published::open(&folder).unwrap();
             for device in devices() {
                 let parameters = Parameters::new(&device);
-                let builder = parameters.builder(0).trained(&published).frozen(true);
+                let builder = parameters.builder(0).trained(Some(&published)).frozen(true);
                 let model = Roberta::new(&builder, published.config()).unwrap();
                 // Frozen, it must ignore the dropout of a training pass.
                 let mut pass = Pass::training(&device, 0);

@@ -4,6 +4,7 @@ mod aligned;
 pub mod math;
 mod matrix;
 mod pack;
+mod peak;
 mod product;
 mod tile;
 
@@ -13,7 +14,7 @@ pub use pack::Packed;
 pub use product::Start;
 
 use super::Precision;
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use pulp::Arch;
 use std::cell::RefCell;
 use tile::Multiplier;
@@ -52,6 +53,15 @@ impl Cpu {
         let vector = [Some(Arch::new()).filter(|arch| !matches!(arch, Arch::Scalar))];
         let all = vector.into_iter().flatten().chain([Arch::Scalar]);
         all.map(Self::with_arch).collect()
+    }
+
+    /// A core with the instruction set of that name, or else with the widest.
+    pub fn named(name: Option<&str>) -> Result<Self> {
+        let names = Vec::from_iter(Self::available().iter().map(Self::instruction_set));
+        let wanted =
+            |cpu: &Self| name.is_none_or(|name| name.eq_ignore_ascii_case(cpu.instruction_set()));
+        let found = Self::available().into_iter().find(wanted);
+        found.with_context(|| format!("this CPU's instruction sets are {}", names.join(", ")))
     }
 
     pub fn with_precision(mut self, precision: Precision) -> Result<Self> {

@@ -1,0 +1,133 @@
+//! `catchwise bench`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
+
+use super::{note, print};
+use crate::hardware::{self, Hardware, Request};
+use crate::harness::files;
+use crate::tensor::cpu::Cpu;
+use crate::tensor::{Backend, Device, Precision};
+use crate::train::bench::{LONGEST, MODELS, Model};
+
+const REAL_LENGTHS: &str = include_str!("../../benches/peer/lengths.txt");
+const LARGEST_BATCH: usize = 1024;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to train
+    #[arg(long, value_enum, default_value_t)]
+    device: Request,
+    /// Models to train side by side, as folds are. Their speeds are summed
+    #[arg(long, value_name = "N", default_value = "1")]
+    threads: NonZeroUsize,
+    /// Sequence lengths, one batch a line [default: those of real try bodies]
+    #[arg(long, value_name = "FILE")]
+    lengths: Option<PathBuf>,
+    /// Use the CPU with this instruction set, such as avx2 [default: the widest]
+    #[arg(long, value_name = "NAME", conflicts_with = "device")]
+    instructions: Option<String>,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let batches = match &args.lengths {
+        Some(path) => parse(&files::read_text(path)?).with_context(|| path.display().to_string()),
+        None => parse(REAL_LENGTHS),
+    }?;
+    let choice = hardware::choose(
+        args.instructions
+            .as_ref()
+            .map_or(args.device, |_| Request::Cpu),
+    )?;
+    note(&choice.to_string());
+    let cpu = || Cpu::named(args.instructions.as_deref());
+    if let Hardware::Cpu = choice.hardware {
+        let (name, peak) = (cpu()?.instruction_set(), cpu()?.peak_flops() / 1e9);
+        note(&format!(
+            "one core peaks at {peak:.0} GFLOP/s in f32 with {name}"
+        ));
+    }
+    let device = |precision| match choice.hardware {
+        Hardware::Cpu => Ok(Device::new(Backend::Cpu(cpu()?.with_precision(precision)?))),
+        gpu => gpu.device(precision),
+    };
+    let mut precisions = choice.hardware.precisions();
+    precisions.retain(|&precision| precision == Precision::F32 || device(precision).is_ok());
+    for precision in precisions {
+        for model in MODELS {
+            let speed = side_by_side(args.threads, model, &|| device(precision), &batches)?;
+            let line = json!({
+                "model": model.name,
+                "precision": precision,
+                "tokens_per_second": speed.round() as u64,
+            });
+            print(&line.to_string())?;
+        }
+    }
+    Ok(())
+}
+
+fn side_by_side(
+    threads: NonZeroUsize,
+    model: Model,
+    device: &(dyn Fn() -> Result<Device> + Sync),
+    batches: &[Vec<usize>],
+) -> Result<f64> {
+    std::thread::scope(|scope| {
+        let spawn = |_| scope.spawn(|| model.tokens_per_second(&device()?, batches));
+        let workers: Vec<_> = (0..threads.get()).map(spawn).collect();
+        let speeds = workers.into_iter().map(|worker| worker.join());
+        speeds.map(|speed| speed.expect("no worker panics")).sum()
+    })
+}
+
+fn parse(text: &str) -> Result<Vec<Vec<usize>>> {
+    let mut batches = Vec::new();
+    for (number, line) in (1..).zip(text.lines()) {
+        let words = line
+            .split([' ', '\t', ',', ';'])
+            .filter(|word| !word.is_empty());
+        let lengths = words.map(|word| {
+            let length = word
+                .parse()
+                .ok()
+                .filter(|length| (1..=LONGEST).contains(length));
+            length.with_context(|| {
+                format!(
+                    "line {number}: `{word}` is not a length; write numbers from 1 to {LONGEST}"
+                )
+            })
+        });
+        let batch = lengths.collect::<Result<Vec<_>>>()?;
+        ensure!(
+            batch.len() <= LARGEST_BATCH,
+            "line {number}: a batch holds at most {LARGEST_BATCH} lengths; split the line"
+        );
+        batches.extend((!batch.is_empty()).then_some(batch));
+    }
+    ensure!(
+        !batches.is_empty(),
+        "it is empty; write one batch of lengths a line"
+    );
+    Ok(batches)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lengths_may_be_separated_in_any_usual_way() {
+        assert_eq!(
+            parse("1 2\r\n\r\n3, 4;\t256\n").unwrap(),
+            [vec![1, 2], vec![3, 4, 256]]
+        );
+        assert_eq!(
+            parse("1\n2 257").unwrap_err().to_string(),
+            "line 2: `257` is not a length; write numbers from 1 to 256"
+        );
+    }
+}

@@ -1,0 +1,268 @@
+//! What stands on any encoder, and how the two are fitted to one split.
+
+use anyhow::Result;
+use rand::rngs::ChaCha8Rng;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::training::{
+    self, StepJournal, TrainingSpec, check_count, check_fraction, check_positive,
+};
+use crate::exceptions::{Example, Fitted, Input, Planner, Split};
+use crate::hardware::Hardware;
+use crate::harness::{Context, Section};
+use crate::models::classifier::{Classifier, Config};
+use crate::models::head::{self, Head};
+use crate::models::roberta::{self, Roberta};
+use crate::models::{Network, Parameters, Weights};
+use crate::ops::{Adam, Pooling};
+use crate::text::Tokenizer;
+use crate::train::{self, Labelled, Masking, MultiLabel, Trainer};
+
+pub const CODE: &str = concat!(include_str!("classifier.rs"), env!("SOURCE_eval"));
+const ENCODER: &str = "encoder";
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ClassifierSpec {
+    /// The hidden size of each direction of the Bi-LSTM, or 0 for none.
+    pub lstm: usize,
+    pub pooling: Pooling,
+    /// The hidden units of the head.
+    pub hidden: usize,
+    /// On the encoder's output.
+    pub dropout: f64,
+    /// On the head's input.
+    pub head_dropout: f64,
+    /// The share of training tokens that are masked as noise.
+    pub noise: f64,
+    /// The peak learning rate of everything above the encoder.
+    pub rate: f64,
+}
+
+impl Default for ClassifierSpec {
+    fn default() -> Self {
+        Self {
+            lstm: 0,
+            pooling: Pooling::Max,
+            hidden: 256,
+            dropout: 0.2,
+            head_dropout: 0.3,
+            noise: 0.1,
+            rate: 2e-3,
+        }
+    }
+}
+
+impl ClassifierSpec {
+    pub fn check(&self, table: &Section) -> Result<()> {
+        check_count(table, "lstm", self.lstm, 0..=2048)?;
+        check_count(table, "hidden", self.hidden, 1..=8192)?;
+        check_fraction(table, "dropout", self.dropout)?;
+        check_fraction(table, "head_dropout", self.head_dropout)?;
+        check_fraction(table, "noise", self.noise)?;
+        check_positive(table, "rate", self.rate)
+    }
+}
+
+/// How an encoder starts, and how it learns.
+pub struct Encoder<'a> {
+    pub tokenizer: &'a Tokenizer,
+    pub config: roberta::Config,
+    /// Without them it starts at random.
+    pub weights: Option<&'a dyn Weights>,
+    pub frozen: bool,
+    pub rate: f64,
+}
+
+/// The settings of a fit.
+#[derive(Clone, Copy)]
+pub struct Fitter {
+    pub classifier: ClassifierSpec,
+    pub training: TrainingSpec,
+    pub hardware: Hardware,
+}
+
+impl Fitter {
+    pub fn new(planner: &Planner, classifier: ClassifierSpec) -> Self {
+        Self {
+            classifier,
+            training: planner.spec().training,
+            hardware: planner.hardware,
+        }
+    }
+
+    /// A guess at the time of one fold, made before the data set's size is known.
+    pub fn seconds(&self, encoder_weights: usize, width: usize) -> f64 {
+        const TOKENS_AN_EPOCH: usize = 35_000;
+        let lstm = self.classifier.lstm;
+        let weights = encoder_weights + 8 * lstm * (width + lstm);
+        training::seconds(weights, TOKENS_AN_EPOCH * self.training.epochs)
+    }
+
+    /// Trains the classifier on an encoder's states.
+    pub fn on_encoder(
+        &self,
+        encoder: &Encoder,
+        split: &Split,
+        context: &Context,
+    ) -> Result<Fitted> {
+        let (spec, tokenizer) = (self.classifier, encoder.tokenizer);
+        let longest = encoder.config.longest(self.training.max_tokens);
+        let parts = Parts::new(split, |input| tokenizer.encode(input.body, longest))?;
+
+        let parameters = Parameters::new(&self.hardware.device(self.training.precision)?);
+        let builder = parameters.builder(split.seed);
+        let below = builder.within(ENCODER).trained(encoder.weights);
+        let below = below.frozen(encoder.frozen);
+        let config = Config {
+            dropout: spec.dropout as f32,
+            lstm: (spec.lstm > 0).then_some(spec.lstm),
+            pooling: spec.pooling,
+            head: self.head(&parts.training),
+        };
+        let network = Classifier::new(&builder, Roberta::new(&below, &encoder.config)?, &config)?;
+
+        let masking = tokenizer.mask_id().map(|mask_id| Masking {
+            mask_id,
+            rate: spec.noise,
+        });
+        let noise = |ids: &mut Vec<u32>, rng: &mut ChaCha8Rng| {
+            for id in ids.iter_mut().filter(|id| !tokenizer.is_special(**id)) {
+                masking.and_then(|masking| masking.hide(id, rng));
+            }
+        };
+        let objective = parts.objective(&parameters, &network, &noise);
+        self.fit(&objective, &parameters, encoder.rate, &parts, context)
+    }
+
+    /// Trains the head alone on fixed vectors, each column standardised as on the training folds.
+    pub fn on_vectors(
+        &self,
+        vectors: &[&[f32]],
+        split: &Split,
+        context: &Context,
+    ) -> Result<Fitted> {
+        let seen = || split.training.iter().map(|it| vectors[it.input.row]);
+        let moments = (0..vectors[0].len()).map(|column| {
+            let values = || seen().map(|vector| f64::from(vector[column]));
+            let count = split.training.len() as f64;
+            let mean = values().sum::<f64>() / count;
+            let variance = values().map(|x| (x - mean).powi(2)).sum::<f64>() / count;
+            (mean as f32, (variance + 1e-8).sqrt() as f32)
+        });
+        let moments: Vec<_> = moments.collect();
+        let parts = Parts::new(split, |input| {
+            let columns = vectors[input.row].iter().zip(&moments);
+            Ok(Vec::from_iter(
+                columns.map(|(x, (mean, deviation))| (x - mean) / deviation),
+            ))
+        })?;
+
+        let parameters = Parameters::new(&self.hardware.device(self.training.precision)?);
+        let builder = parameters.builder(split.seed);
+        let head = Head::new(&builder, moments.len(), &self.head(&parts.training))?;
+        let objective = parts.objective(&parameters, &head, &|_, _| {});
+        self.fit(&objective, &parameters, 0.0, &parts, context)
+    }
+
+    fn head<S>(&self, training: &Labelled<S>) -> head::Config {
+        head::Config {
+            hidden: self.classifier.hidden,
+            dropout: self.classifier.head_dropout as f32,
+            priors: train::priors(&training.truth),
+        }
+    }
+
+    fn fit<N: Network>(
+        &self,
+        objective: &MultiLabel<N>,
+        parameters: &Parameters,
+        encoder_rate: f64,
+        parts: &Parts<N::Sample>,
+        context: &Context,
+    ) -> Result<Fitted> {
+        let rates = parameters.named().into_iter().map(|(name, parameter)| {
+            let rate = match name.starts_with(ENCODER) {
+                true => encoder_rate,
+                false => self.classifier.rate,
+            };
+            (parameter, rate as f32)
+        });
+        let trainer = Trainer {
+            objective,
+            parameters,
+            adam: Adam::new(objective.device, rates, self.training.clip as f32)?,
+        };
+        let journal = StepJournal::new(context);
+        let history = trainer.fit(self.training.schedule(), parts.seed, &journal)?;
+
+        let predict = |samples| {
+            let scores = train::probabilities(objective.device, objective.network, samples)?;
+            anyhow::Ok(scores.into_iter().map(|score| score as f32).collect())
+        };
+        let rounded = |x: f64| (x * 1e4).round() / 1e4;
+        let epochs = history.epochs.iter();
+        let losses = Vec::from_iter(epochs.clone().map(|epoch| rounded(epoch.loss.into())));
+        let scores = Vec::from_iter(epochs.filter_map(|epoch| epoch.score.map(rounded)));
+        Ok(Fitted {
+            validation: predict(&parts.validation.samples)?,
+            test: predict(&parts.test)?,
+            device: self.hardware.to_string(),
+            precision: self.training.precision.name().into(),
+            details: [
+                ("epoch_kept".into(), json!(history.kept)),
+                ("training_loss".into(), json!(losses)),
+                ("validation_auprc".into(), json!(scores)),
+            ]
+            .into(),
+        })
+    }
+}
+
+/// A split, as a network's samples.
+struct Parts<S> {
+    training: Labelled<S>,
+    validation: Labelled<S>,
+    test: Vec<S>,
+    seed: u64,
+}
+
+impl<S> Parts<S> {
+    fn new(split: &Split, sample: impl Fn(&Input) -> Result<S>) -> Result<Self> {
+        let truth = |example: &Example| {
+            let labels = 0..split.labels.len();
+            labels
+                .map(|label| example.labels.contains(&label))
+                .collect()
+        };
+        let labelled = |examples: &[Example]| {
+            let samples = examples.iter().map(|example| sample(&example.input));
+            anyhow::Ok(Labelled {
+                samples: samples.collect::<Result<_>>()?,
+                truth: examples.iter().map(truth).collect(),
+            })
+        };
+        Ok(Self {
+            training: labelled(&split.training)?,
+            validation: labelled(&split.validation)?,
+            test: split.test.iter().map(&sample).collect::<Result<_>>()?,
+            seed: split.seed,
+        })
+    }
+
+    fn objective<'a, N: Network<Sample = S>>(
+        &'a self,
+        parameters: &'a Parameters,
+        network: &'a N,
+        noise: &'a dyn Fn(&mut S, &mut ChaCha8Rng),
+    ) -> MultiLabel<'a, N> {
+        MultiLabel {
+            device: parameters.device(),
+            network,
+            training: &self.training,
+            validation: &self.validation,
+            noise,
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! A network on an encoder of our own: the study's model, and its two baselines from scratch.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Predictor;
+use super::classifier::{self, ClassifierSpec, Encoder, Fitter};
+use super::encoder::{self, EncoderSpec, PretrainingSpec};
+use super::training::{self, check_positive};
+use crate::exceptions::{Learner, Planner, Spec};
+use crate::harness::Section;
+use crate::models::Weights;
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    encoder: EncoderSpec,
+    pretraining: PretrainingSpec,
+    /// Keeps the encoder as it starts, and trains only what stands on it.
+    frozen: bool,
+    /// The encoder's peak learning rate.
+    encoder_rate: f64,
+    classifier: ClassifierSpec,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            encoder: EncoderSpec::default(),
+            pretraining: PretrainingSpec::default(),
+            frozen: false,
+            encoder_rate: 5e-4,
+            classifier: ClassifierSpec::default(),
+        }
+    }
+}
+
+impl Predictor for Settings {
+    fn check(&self, _: &Spec, table: &Section) -> Result<()> {
+        self.encoder.check(&table.at("encoder"))?;
+        self.pretraining.check(&table.at("pretraining"))?;
+        self.classifier.check(&table.at("classifier"))?;
+        check_positive(table, "encoder_rate", self.encoder_rate)
+    }
+
+    fn remarks(&self) -> Vec<&'static str> {
+        Vec::from_iter(self.frozen.then_some("frozen"))
+    }
+
+    fn plan(&self, planner: &mut Planner, _: &str) -> Learner {
+        let settings = *self;
+        let tokenizer = self.encoder.tokenizer(planner);
+        let pretrained =
+            (self.pretraining.epochs > 0).then(|| self.pretraining.step(planner, self.encoder));
+        let fitter = Fitter::new(planner, self.classifier);
+        let own = [include_str!("network.rs"), encoder::CODE, classifier::CODE].concat();
+        let code = training::code(&own, planner.hardware);
+        let mut learner = Learner::new(&fitter.training, &code, move |split, context| {
+            let tokenizer = &encoder::read_tokenizer(context.input(tokenizer))?;
+            let weights = pretrained.map(|step| encoder::read_pretrained(context.input(step)));
+            let weights = weights.transpose()?;
+            let encoder = Encoder {
+                tokenizer,
+                config: (settings.encoder).config(tokenizer, fitter.training.max_tokens),
+                weights: weights.as_ref().map(|weights| weights as &dyn Weights),
+                frozen: settings.frozen,
+                rate: settings.encoder_rate,
+            };
+            fitter.on_encoder(&encoder, split, context)
+        });
+        learner.inputs = [tokenizer].into_iter().chain(pretrained).collect();
+        learner.seconds = fitter.seconds(self.encoder.weights(), self.encoder.width);
+        learner
+    }
+}
