@@ -4,25 +4,30 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::spec::check_names;
 use crate::harness::{Ordered, Section, nearest};
 use crate::sources::{Wheel, read_corpus};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// The code to learn from. Each project belongs to a group, and data sets are made of groups.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CorpusSpec {
     /// A table of pinned wheels.
     pub packages: Option<PathBuf>,
     /// The projects to take from that table. If empty, all.
     pub only: Vec<String>,
+    /// Projects on this machine, by name.
+    #[schemars(with = "std::collections::BTreeMap<String, LocalSpec>")]
     pub local: Ordered<LocalSpec>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LocalSpec {
+    /// The group that it belongs to.
     pub group: String,
     /// A folder, a wheel, a file or a notebook.
     pub path: PathBuf,

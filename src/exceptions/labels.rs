@@ -1,15 +1,19 @@
 //! Which of a handler's exceptions count as labels.
 
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::harness::{Section, nearest};
 use crate::python::builtins;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// Which of the exceptions that a handler names count as labels.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct LabelSpec {
+    /// The exceptions that may be labels.
     pub set: LabelSet,
+    /// Exceptions that are never labels.
     pub exclude: Vec<String>,
     /// A label with fewer samples in a data set is dropped from it.
     pub min_samples: usize,
@@ -25,7 +29,7 @@ impl Default for LabelSpec {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum LabelSet {
     /// Built-ins with no built-in subclass, warnings and groups aside.

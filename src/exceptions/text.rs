@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use anyhow::{Result, ensure};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Planner;
@@ -16,10 +17,11 @@ use crate::python;
 const FILE: &str = "texts.json";
 const CODE: &str = include_str!("text.rs");
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// What tokenizers and pre-training read. It never holds a handler.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TextSpec {
-    /// If empty, the groups of the data sets.
+    /// The corpus groups to read. If empty, the groups of the data sets.
     pub groups: Vec<String>,
     /// The most pieces of other code to add to the try bodies.
     pub other_code: usize,
