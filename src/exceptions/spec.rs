@@ -15,6 +15,12 @@ use crate::harness::{Document, Ordered, Override, Section, nearest};
 use crate::text::CopyThresholds;
 
 const MAX_FOLDS: usize = 1000;
+/// The keys that hold paths, which start at the file that wrote them.
+const PATHS: &[&str] = &[
+    "corpus.packages",
+    "corpus.*.*.path",
+    "datasets.*.folds_from",
+];
 
 /// A checked spec, with its corpus listed in full.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -29,6 +35,11 @@ pub struct Experiment {
 impl Experiment {
     pub fn load(path: &Path, overrides: &[Override]) -> Result<Self> {
         let mut document = Document::load(path, overrides)?;
+        let folder = Path::new(".").join(path).with_file_name("");
+        for keys in PATHS {
+            document.rebase(keys, |_| true);
+        }
+        document.rebase("models.*.checkpoint", |path| folder.join(path).is_dir());
         document.tag("models", "kind", &["title"])?;
         let mut spec: Spec = document.read()?;
         let root = document.root();
@@ -36,7 +47,6 @@ impl Experiment {
         root.at("models").restore_order(&mut spec.models);
         root.at("published").restore_order(&mut spec.published);
 
-        let folder = Path::new(".").join(path).with_file_name("");
         let projects = spec.corpus.projects(&folder, &root.at("corpus"))?;
         spec.check(&projects, &root)?;
         Ok(Self {

@@ -172,3 +172,82 @@ fn the_shipped_specs_are_valid() {
         Experiment::load(&spec, &[]).unwrap();
     }
 }
+
+#[test]
+fn a_spec_is_laid_over_the_one_that_it_extends() {
+    let lab = Lab::new();
+    lab.write("deep/own/a.py", "");
+    lab.write(
+        "deep/middle.toml",
+        "format = 1\nextends = '../small.toml'\ndrop = ['models.stiff']\n\
+         corpus.local.own = { group = 'ai', path = 'own' }\nmodels.a.kind = 'tfidf'\n",
+    );
+    lab.write(
+        "deep/er/top.toml",
+        "format = 1\nextends = '../middle.toml'\nmodels.proposed.encoder.width = 16\n",
+    );
+    let load = |file| Experiment::load(&lab.path(file), &[]).unwrap();
+    let (base, top) = (load("small.toml"), load("deep/er/top.toml"));
+    let kept = base.spec.models.names().filter(|name| *name != "stiff");
+    assert!(top.spec.models.names().eq(kept.chain(["a"])));
+
+    let mut expected = serde_json::to_value(&base.spec).unwrap()["models"]["proposed"].take();
+    expected["kind"]["network"]["encoder"]["width"] = 16.into();
+    let spec = serde_json::to_value(&top.spec).unwrap();
+    assert_eq!(spec["models"]["proposed"], expected);
+    assert_eq!(spec["corpus"]["local"]["own"]["path"], "../own");
+    assert_eq!(spec["corpus"]["local"]["beta"]["path"], "../../beta");
+    assert!(
+        spec.to_string()
+            .contains(r#""checkpoint":"../../checkpoint""#)
+    );
+}
+
+#[test]
+fn a_mistake_is_found_in_the_file_that_made_it() {
+    let lab = Lab::new();
+    lab.write("loop.toml", "format = 1\n\nextends = 'top.toml'");
+    lab.write("bad.toml", "format = 1\nextends = 'small.toml'\nsede = 1");
+    for (lines, message) in [
+        (
+            "extends = 'bad.toml'",
+            "bad.toml:3: sede: unknown key; did you mean `seed`?",
+        ),
+        (
+            "extends = 'loop.toml'",
+            "loop.toml:3: extends: top.toml extends loop.toml extends top.toml, which is a cycle",
+        ),
+        (
+            "extends = 'absent.toml'",
+            "top.toml:2: extends: cannot read absent.toml",
+        ),
+        (
+            "extend = 'small.toml'",
+            "top.toml:2: extend: unknown key; did you mean `extends`?",
+        ),
+        (
+            "extends = 'small.toml'\nfolds.count = 2",
+            "top.toml:3: folds.count: must be",
+        ),
+        (
+            "extends = 'small.toml'\nfolds = 2",
+            "top.toml:3: folds: must be a table",
+        ),
+        (
+            "extends = 'small.toml'\nseed =",
+            "top.toml:3: this is not valid TOML",
+        ),
+        (
+            "extends = 'small.toml'\ndrop = ['models.stif']",
+            "top.toml:3: drop.0: `models.stif` is not inherited; did you mean `stiff`?",
+        ),
+        (
+            "extends = 'small.toml'\nmodels.proposed.encoder.width = 9",
+            "must divide the width, 9 (`width` is set at top.toml:3)",
+        ),
+    ] {
+        lab.write("top.toml", &format!("format = 1\n{lines}"));
+        let error = lab.error("run top.toml");
+        assert!(error.contains(message), "{error}\nlacks\n{message}");
+    }
+}
