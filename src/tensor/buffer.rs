@@ -14,8 +14,8 @@ pub(super) enum Storage {
 }
 
 impl Storage {
-    pub(super) fn host(capacity: usize) -> Self {
-        Self::Host(RefCell::new(Aligned::zeros(capacity)))
+    pub(super) fn host(capacity: usize) -> Result<Self> {
+        Ok(Self::Host(RefCell::new(Aligned::zeros(capacity)?)))
     }
 
     fn capacity(&self) -> usize {

@@ -126,7 +126,7 @@ impl Device {
     fn allocate(&self, capacity: usize) -> Result<Storage> {
         self.arena().count_allocation();
         match self.backend() {
-            Backend::Cpu(_) => Ok(Storage::host(capacity)),
+            Backend::Cpu(_) => Storage::host(capacity),
             Backend::Cuda(cuda) => cuda.allocate(capacity).map(Storage::Cuda),
         }
     }

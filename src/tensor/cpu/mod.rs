@@ -34,6 +34,9 @@ impl Default for Cpu {
 }
 
 impl Cpu {
+    /// One huge page.
+    const LEAST_WORKSPACE: usize = 1 << 19;
+
     fn with_arch(arch: Arch) -> Self {
         Self {
             arch,
@@ -97,10 +100,12 @@ impl Cpu {
 
     /// Lends working memory, holding whatever its last user left.
     pub fn workspace(&self, len: usize) -> Workspace<'_> {
-        let mut words = self.spare.borrow_mut().pop().unwrap_or_default();
-        if words.len() < len {
-            words = Aligned::zeros(len.next_power_of_two());
-        }
+        // The last one returned is the likeliest to be in cache.
+        let spare = self.spare.borrow_mut().pop();
+        let words = spare.filter(|words| words.len() >= len).or_else(|| {
+            let capacity = len.next_power_of_two().max(Self::LEAST_WORKSPACE);
+            Some(Aligned::zeros(capacity).expect("memory for a kernel to work in"))
+        });
         Workspace {
             cpu: self,
             words,
@@ -112,7 +117,8 @@ impl Cpu {
 /// Working memory of a CPU kernel, kept for the next one when dropped.
 pub struct Workspace<'a> {
     cpu: &'a Cpu,
-    words: Aligned,
+    /// `None` only while being dropped.
+    words: Option<Aligned>,
     len: usize,
 }
 
@@ -121,20 +127,19 @@ impl std::ops::Deref for Workspace<'_> {
 
     #[inline(always)]
     fn deref(&self) -> &[f32] {
-        &self.words[..self.len]
+        &self.words.as_deref().unwrap_or_default()[..self.len]
     }
 }
 
 impl std::ops::DerefMut for Workspace<'_> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [f32] {
-        &mut self.words[..self.len]
+        &mut self.words.as_deref_mut().unwrap_or_default()[..self.len]
     }
 }
 
 impl Drop for Workspace<'_> {
     fn drop(&mut self) {
-        let words = std::mem::take(&mut self.words);
-        self.cpu.spare.borrow_mut().push(words);
+        self.cpu.spare.borrow_mut().extend(self.words.take());
     }
 }

@@ -1,8 +1,13 @@
 //! Lays the factors of a product out in the order, and at the precision, that tiles read them.
 
+use super::math::LANES;
 use super::tile::Multiplier;
 use super::{Cpu, Matrix, Workspace};
+use std::cell::Cell;
 use std::ops::Range;
+
+/// Rows between the one being packed and the one being fetched.
+const LOOK_AHEAD: usize = 16;
 
 /// The right factor of a product, in panels as wide as a tile.
 pub struct Packed<'a> {
@@ -11,6 +16,7 @@ pub struct Packed<'a> {
     pub(super) columns: usize,
     panels: Panels,
     words: Workspace<'a>,
+    backward: Cell<bool>,
 }
 
 /// Cuts the columns into panels of nearly equal width: a narrow last one would run slowly.
@@ -58,6 +64,7 @@ impl<'a> Packed<'a> {
             columns: right.columns,
             panels,
             words,
+            backward: Cell::new(false),
         }
     }
 
@@ -65,8 +72,14 @@ impl<'a> Packed<'a> {
         self.panels.depth
     }
 
-    pub(super) fn panels(&self) -> impl DoubleEndedIterator<Item = (Range<usize>, &[f32])> {
-        (0..self.panels.count).map(|index| {
+    /// Each sweep starts where the last one ended, with the panels that are still in cache.
+    pub(super) fn sweep(&self) -> impl Iterator<Item = (Range<usize>, &[f32])> {
+        let (backward, count) = (
+            self.backward.replace(!self.backward.get()),
+            self.panels.count,
+        );
+        (0..count).map(move |index| {
+            let index = if backward { count - 1 - index } else { index };
             let (columns, words) = self.panels.get(index);
             (columns, &self.words[words])
         })
@@ -102,12 +115,21 @@ pub(super) fn by_depth(
         #[inline(always)]
         || {
             for (depth, line) in words.chunks_exact_mut(width).enumerate() {
-                let (line, padding) = line.split_at_mut(matrix.columns);
-                if !padding.is_empty() {
-                    padding.fill(0.0);
+                for ahead in 0..multiplier.factors_per_word() {
+                    prefetch(
+                        matrix,
+                        depth * multiplier.factors_per_word() + LOOK_AHEAD + ahead,
+                    );
                 }
+                if matrix.columns < width {
+                    match line.last_chunk_mut::<LANES>() {
+                        Some(last) => *last = [0.0; LANES],
+                        None => line.fill(0.0),
+                    }
+                }
+                let line = &mut line[..matrix.columns];
                 if !paired {
-                    line.copy_from_slice(matrix.line(depth));
+                    copy(line, matrix.line(depth));
                 } else if 2 * depth + 1 == matrix.rows {
                     for (word, &low) in line.iter_mut().zip(matrix.line(2 * depth)) {
                         *word = pair(low, 0.0);
@@ -145,21 +167,74 @@ pub(super) fn pair_along_rows(cpu: &Cpu, matrix: Matrix, words: &mut [f32]) {
     );
 }
 
+/// Lines are short and far apart, which defeats the core's own prefetcher.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+fn prefetch(matrix: Matrix, row: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for column in (0..matrix.columns).step_by(LANES) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        let address = matrix
+            .values
+            .as_ptr()
+            .wrapping_add(row * matrix.stride + column);
+        // SAFETY: SSE is part of every x86-64, and a prefetch may name any address.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) };
+    }
+}
+
+/// Short copies, inline: a call of `memcpy` for each would cost more than the copy.
+#[inline(always)]
+fn copy(line: &mut [f32], values: &[f32]) {
+    let Some(&last) = values.last_chunk::<LANES>() else {
+        return line.copy_from_slice(values);
+    };
+    for (to, from) in line
+        .as_chunks_mut::<LANES>()
+        .0
+        .iter_mut()
+        .zip(values.as_chunks().0)
+    {
+        // The barrier keeps the compiler from turning the loop back into that call.
+        *to = *std::hint::black_box(from);
+    }
+    line[values.len() - LANES..].copy_from_slice(&last);
+}
+
 /// Writes each column of a matrix stored by rows as a line of `width` words.
 fn transpose(matrix: Matrix, words: &mut [f32], width: usize) {
     if matrix.rows < width {
         words.fill(0.0);
     }
-    let whole = matrix.rows / 4 * 4;
-    for row in (0..whole).step_by(4) {
-        let rows: [_; 4] = std::array::from_fn(|offset| matrix.line(row + offset));
-        for (column, line) in words.chunks_exact_mut(width).enumerate() {
-            line[row..row + 4].copy_from_slice(&rows.map(|row| row[column]));
+    let whole = (matrix.rows / 4 * 4, matrix.columns / 4 * 4);
+    for row in (0..whole.0).step_by(4) {
+        let [a, b, c, d] = [0, 1, 2, 3].map(|offset| matrix.line(row + offset).as_chunks().0);
+        let blocks = a.iter().zip(b).zip(c.iter().zip(d));
+        for (lines, ((a, b), (c, d))) in words.chunks_exact_mut(4 * width).zip(blocks) {
+            for (line, column) in transpose_block([*a, *b, *c, *d]).iter().enumerate() {
+                lines[line * width + row..][..4].copy_from_slice(column);
+            }
         }
     }
-    for row in whole..matrix.rows {
-        for (line, &value) in words.chunks_exact_mut(width).zip(matrix.line(row)) {
-            line[row] = value;
+    for row in 0..matrix.rows {
+        let done = if row < whole.0 { whole.1 } else { 0 };
+        for (column, &value) in matrix.line(row).iter().enumerate().skip(done) {
+            words[column * width + row] = value;
         }
     }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn transpose_block(rows: [[f32; 4]; 4]) -> [[f32; 4]; 4] {
+    let [mut a, mut b, mut c, mut d] = bytemuck::cast(rows);
+    // SAFETY: SSE is part of every x86-64.
+    unsafe { std::arch::x86_64::_MM_TRANSPOSE4_PS(&mut a, &mut b, &mut c, &mut d) };
+    bytemuck::cast([a, b, c, d])
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+#[inline(always)]
+fn transpose_block(rows: [[f32; 4]; 4]) -> [[f32; 4]; 4] {
+    [0, 1, 2, 3].map(|column| rows.map(|row| row[column]))
 }

@@ -75,7 +75,7 @@ impl Cpu {
                     (&*copy, 1, strip.rows)
                 }
             };
-            for (columns, panel) in right.panels() {
+            for (columns, panel) in right.sweep() {
                 multiplier.run(Block {
                     left: words,
                     left_row_step,
