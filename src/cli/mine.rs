@@ -1,5 +1,6 @@
 //! `catchwise mine`: every try statement of some sources, as JSON Lines.
 
+use std::cell::LazyCell;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
@@ -7,12 +8,12 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use crate::python::{self, TryStatement};
-use crate::sources::Files;
+use crate::sources::{Download, Files};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  catchwise mine src/ analysis.ipynb > statements.jsonl")]
 pub struct Args {
-    /// Python files, notebooks, folders or wheels
+    /// Python files, notebooks, folders, wheels or archives. An archive may be URL#sha256=DIGITS
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
 }
@@ -27,11 +28,21 @@ struct Line<'a> {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    let downloads = LazyCell::new(tempfile::tempdir);
     // A mistyped path is refused before any output.
     let sources = args
         .paths
         .iter()
-        .map(|path| Files::open(path))
+        .map(|path| match path.to_str().filter(|path| is_address(path)) {
+            Some(address) => {
+                let folder = downloads.as_ref().ok();
+                download(
+                    address,
+                    folder.context("cannot make a temporary folder")?.path(),
+                )
+            }
+            None => Files::open(path),
+        })
         .collect::<Result<Vec<_>>>()?;
     let mut output = BufWriter::new(io::stdout().lock());
     let written = args
@@ -43,6 +54,17 @@ pub fn run(args: Args) -> Result<()> {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write the statements"),
     }
+}
+
+fn is_address(path: &str) -> bool {
+    path.starts_with("https://") || path.starts_with("http://")
+}
+
+fn download(address: &str, folder: &Path) -> Result<Files> {
+    let (url, sha256) = (address.split_once("#sha256="))
+        .with_context(|| format!("pin {address}, by adding #sha256= and the file's checksum"))?;
+    let download = Download::archive(url, sha256)?;
+    Files::open(&download.fetch(folder)?)
 }
 
 fn mine(source: &Path, files: &Files, output: &mut impl Write) -> io::Result<()> {

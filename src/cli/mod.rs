@@ -3,9 +3,11 @@
 mod bench;
 mod doctor;
 mod experiment;
+mod fetch;
 pub mod mine;
 mod progress;
 mod run;
+mod score;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -19,10 +21,14 @@ use clap::Parser;
 enum Command {
     /// Run an experiment, from its corpus to its tables and figures
     Run(run::Args),
+    /// Fetch the repositories that an experiment's tables of links name, and write their lock files
+    Fetch(fetch::Args),
     /// Redraw an experiment's tables and figures from its recorded results
     Report(experiment::Args),
     /// Print every try statement that has a handler, as JSON Lines
     Mine(mine::Args),
+    /// Print the metrics of any tool's predictions, as CSV
+    Score(score::Args),
     /// Show what this machine offers, and check its GPU against its CPU
     Doctor(doctor::Args),
     /// Measure how many tokens a second the networks train on, as JSON Lines
@@ -34,6 +40,8 @@ pub fn main() -> ExitCode {
         Command::Run(args) => run::run(&args),
         Command::Report(args) => experiment::report(&args),
         Command::Mine(args) => mine::run(args),
+        Command::Fetch(args) => fetch::run(&args),
+        Command::Score(args) => score::run(args),
         Command::Doctor(args) => doctor::run(&args),
         Command::Bench(args) => bench::run(&args),
     };

@@ -1,12 +1,12 @@
 //! `catchwise run`.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use indicatif::HumanDuration;
 
+use super::fetch::Cache;
 use super::progress::Progress;
 use super::{experiment, note, print};
 use crate::exceptions::{Plan, Recorder, Row, Selection, Tuning};
@@ -41,9 +41,8 @@ pub struct Args {
     /// Steps to run side by side [default: one a core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
-    /// The folder for downloads and finished steps [default: catchwise, in the user's cache folder]
-    #[arg(long, value_name = "DIR", env = "CATCHWISE_CACHE")]
-    cache: Option<PathBuf>,
+    #[command(flatten)]
+    cache: Cache,
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -60,6 +59,9 @@ pub fn run(args: &Args) -> Result<()> {
     let rows = selection.rows(&experiment.spec, &plan)?;
     let runner = Runner::new(args, &plan.graph)?;
     note(&choice.to_string());
+    if !args.dry_run {
+        crate::exceptions::fetch(&experiment, &args.cache.folder()?, &note)?;
+    }
 
     if let Some(name) = &args.step {
         let target = plan.graph.find(name)?;
@@ -113,14 +115,10 @@ struct Runner<'a> {
 
 impl<'a> Runner<'a> {
     fn new(args: &Args, graph: &'a Graph) -> Result<Self> {
-        let cache = args
-            .cache
-            .clone()
-            .or_else(|| Some(dirs::cache_dir()?.join("catchwise")));
         let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
         Ok(Self {
             graph,
-            store: Store::new(cache.context("this user has no cache folder; set CATCHWISE_CACHE")?),
+            store: Store::new(args.cache.folder()?),
             threads: args.threads.unwrap_or(cores),
             dry_run: args.dry_run,
         })

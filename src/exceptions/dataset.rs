@@ -15,12 +15,13 @@ use crate::harness::{Context, Output, Step, files};
 use crate::text::{clusters, tokens};
 
 const FILE: &str = "dataset.json";
-const CODE: [&str; 6] = [
+const CODE: [&str; 7] = [
     include_str!("dataset.rs"),
     include_str!("labels.rs"),
     include_str!("predictions.rs"),
     env!("SOURCE_eval"),
     env!("SOURCE_python"),
+    env!("SOURCE_sources"),
     env!("SOURCE_text"),
 ];
 
@@ -49,6 +50,12 @@ pub struct Sample {
 pub struct Census {
     /// Each project's checksum.
     pub projects: BTreeMap<String, String>,
+    /// The papers that link to those projects, if a table of links names any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub papers: Option<usize>,
+    /// The linked repositories that the lock file passes over.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub missing: BTreeSet<String>,
     /// Files and statements that could not be read, and so are in no other count.
     pub unreadable: usize,
     pub statements: usize,
@@ -80,6 +87,7 @@ impl Dataset {
 
 #[derive(Clone, Serialize)]
 struct Settings {
+    /// The source of each input.
     projects: Vec<String>,
     labels: LabelSpec,
     copies: CopySpec,
@@ -98,7 +106,7 @@ pub fn step(planner: &mut Planner, name: &str) -> Step {
     let (projects, inputs): (Vec<_>, Vec<_>) = planner
         .mined(&dataset.groups)
         .into_iter()
-        .map(|(project, id)| (project.name.clone(), id))
+        .map(|(part, id)| (part.name, id))
         .unzip();
     let settings = Settings {
         projects,
@@ -115,12 +123,14 @@ pub fn step(planner: &mut Planner, name: &str) -> Step {
     let work = {
         let (settings, inputs, folds_file) = (settings.clone(), inputs.clone(), folds_file.clone());
         move |context: &Context| {
-            let mined = inputs.iter().map(|&id| Mined::read(context.input(id)));
-            let dataset = build(
-                mined.collect::<Result<_>>()?,
-                &settings,
-                folds_file.as_deref(),
-            )?;
+            // One input at a time, so that statements with no label never add up in memory.
+            let mut intake = Intake::default();
+            for (source, &id) in settings.projects.iter().zip(&inputs) {
+                for mined in Mined::read(context.input(id))? {
+                    intake.add(source, mined, &settings);
+                }
+            }
+            let dataset = build(intake, &settings, folds_file.as_deref())?;
             context.write_json(FILE, &dataset)
         }
     };
@@ -142,9 +152,14 @@ struct Candidate {
     body: String,
 }
 
-fn build(mined: Vec<Mined>, settings: &Settings, folds_file: Option<&Path>) -> Result<Dataset> {
-    let mut census = Census::default();
-    let mut candidates = labelled(mined, settings, &mut census);
+fn build(intake: Intake, settings: &Settings, folds_file: Option<&Path>) -> Result<Dataset> {
+    let Intake {
+        projects: names,
+        papers,
+        mut census,
+        mut candidates,
+    } = intake;
+    census.papers = Some(papers.len()).filter(|&count| count > 0);
     // Dropping a label can make new duplicates, and dropping those can make a label rare.
     loop {
         if settings.copies.collapse {
@@ -209,7 +224,7 @@ fn build(mined: Vec<Mined>, settings: &Settings, folds_file: Option<&Path>) -> R
             .enumerate()
             .map(|(row, (candidate, labels))| Sample {
                 id: candidate.id,
-                project: settings.projects[candidate.project].clone(),
+                project: names[candidate.project].clone(),
                 group: groups[row],
                 fold: folds[row],
                 labels,
@@ -223,16 +238,41 @@ fn build(mined: Vec<Mined>, settings: &Settings, folds_file: Option<&Path>) -> R
     })
 }
 
-fn labelled(mined: Vec<Mined>, settings: &Settings, census: &mut Census) -> Vec<Candidate> {
-    let mut candidates = Vec::new();
-    for (project, mined) in mined.into_iter().enumerate() {
-        census
-            .projects
-            .insert(settings.projects[project].clone(), mined.checksum);
+/// The labelled statements of the projects that have been read so far.
+#[derive(Default)]
+struct Intake {
+    projects: Vec<String>,
+    papers: HashSet<String>,
+    census: Census,
+    candidates: Vec<Candidate>,
+}
+
+impl Intake {
+    fn add(&mut self, source: &str, mined: Mined, settings: &Settings) {
+        let census = &mut self.census;
+        let name = match mined.project {
+            Some(own) if mined.ready_made => format!("{source}/{own}"),
+            Some(own) => own,
+            None => source.into(),
+        };
+        if mined.missing {
+            census.missing.insert(name);
+            return;
+        }
+        self.papers.extend(mined.papers);
+        // A repository can be linked under two frameworks.
+        if census.projects.contains_key(&name) {
+            return;
+        }
+        census.projects.insert(name.clone(), mined.checksum);
         census.unreadable += mined.problems.len();
         census.statements += mined.statements.len();
         for (path, statement) in mined.statements {
-            let labels = settings.labels.choose(&statement.exceptions);
+            let labels = if mined.ready_made {
+                settings.labels.choose_ready_made(statement.exceptions)
+            } else {
+                settings.labels.choose(&statement.exceptions)
+            };
             if settings.copies.drop_generated && mined.generated.contains(&path) {
                 census.generated += 1;
             } else if statement.nested {
@@ -240,23 +280,21 @@ fn labelled(mined: Vec<Mined>, settings: &Settings, census: &mut Census) -> Vec<
             } else if labels.is_empty() {
                 census.unlabelled += 1;
             } else {
-                let cell = statement
-                    .cell
-                    .map_or(String::new(), |cell| format!(":cell{cell}"));
-                let id = format!(
-                    "{}/{path}{cell}:{}",
-                    settings.projects[project], statement.line
-                );
-                candidates.push(Candidate {
+                let id = match statement.cell {
+                    _ if mined.ready_made => format!("{source}/{path}"),
+                    Some(cell) => format!("{name}/{path}:cell{cell}:{}", statement.line),
+                    None => format!("{name}/{path}:{}", statement.line),
+                };
+                self.candidates.push(Candidate {
                     id,
-                    project,
+                    project: self.projects.len(),
                     labels,
                     body: statement.body,
                 });
             }
         }
+        self.projects.push(name);
     }
-    candidates
 }
 
 /// Keeps the first of the candidates with the same tokens and labels, and counts the others.

@@ -7,11 +7,14 @@ use serde::{Deserialize, Serialize};
 use crate::harness::{Section, nearest};
 use crate::python::builtins;
 
+/// What may stand between the labels in a cell.
+pub const SEPARATORS: [char; 3] = ['|', ',', ';'];
+
 /// Which of the exceptions that a handler names count as labels.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct LabelSpec {
-    /// The exceptions that may be labels.
+    /// The exceptions that may be labels. Ready-made samples keep theirs, whatever the set.
     pub set: LabelSet,
     /// Exceptions that are never labels.
     pub exclude: Vec<String>,
@@ -41,9 +44,10 @@ pub enum LabelSet {
 }
 
 impl LabelSpec {
-    pub fn check(&self, section: &Section) -> Result<()> {
+    /// Ready-made samples can have labels of any name.
+    pub fn check(&self, ready_made: bool, section: &Section) -> Result<()> {
         for (index, name) in self.exclude.iter().enumerate() {
-            if self.set != LabelSet::Resolved && !builtins::is_builtin(name) {
+            if !ready_made && self.set != LabelSet::Resolved && !builtins::is_builtin(name) {
                 let advice = nearest(name, builtins::all());
                 return Err(section
                     .at("exclude")
@@ -52,6 +56,11 @@ impl LabelSpec {
             }
         }
         Ok(())
+    }
+
+    pub fn choose_ready_made(&self, mut labels: Vec<String>) -> Vec<String> {
+        labels.retain(|label| !self.exclude.contains(label));
+        labels
     }
 
     pub fn choose(&self, exceptions: &[String]) -> Vec<String> {
@@ -70,6 +79,18 @@ impl LabelSpec {
         };
         exceptions.iter().filter(counts).cloned().collect()
     }
+}
+
+/// The names in a cell such as `A|B`, `A, B` or `['A', 'B']`.
+pub fn split_labels(cell: &str) -> impl Iterator<Item = &str> {
+    let inside = |[open, close]: [char; 2]| cell.strip_prefix(open)?.strip_suffix(close);
+    let list = [['[', ']'], ['(', ')'], ['{', '}']]
+        .into_iter()
+        .find_map(inside);
+    // NumPy leaves the commas out of a list.
+    let ends_name = move |c| SEPARATORS.contains(&c) || list.is_some() && "'\"".contains(c);
+    let names = list.unwrap_or(cell).split(ends_name).map(str::trim);
+    names.filter(|name| !name.is_empty())
 }
 
 #[cfg(test)]

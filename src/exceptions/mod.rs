@@ -5,21 +5,26 @@
 
 mod corpus;
 mod dataset;
+mod fetching;
 mod figures;
 mod labels;
+mod links;
+mod lock;
 mod mining;
 mod plan;
-mod predictions;
+pub mod predictions;
 pub mod predictors;
 mod recorder;
 mod report;
 mod results;
+mod samples;
 mod spec;
 mod split;
 mod tables;
 pub mod text;
 mod tuning;
 
+pub use fetching::fetch;
 pub use plan::{Plan, Planner, Row, Selection};
 pub use recorder::Recorder;
 pub use report::Report;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 
-use super::corpus::Project;
+use super::mining::Part;
 use super::predictors::Kind;
 use super::{Experiment, Spec, dataset, mining, text};
 use crate::hardware::Hardware;
@@ -100,8 +100,8 @@ impl<'a> Planner<'a> {
         self.graph.add(text::bodies_step(dataset, source))
     }
 
-    /// The projects of some corpus groups, each with the step that mines it.
-    pub(super) fn mined(&mut self, groups: &[String]) -> Vec<(&'a Project, StepId)> {
+    /// The parts of some corpus groups, each with the step that mines it.
+    pub(super) fn mined(&mut self, groups: &[String]) -> Vec<(Part, StepId)> {
         let Experiment {
             projects, folder, ..
         } = self.experiment;
@@ -109,7 +109,7 @@ impl<'a> Planner<'a> {
             .iter()
             .filter(|project| groups.contains(&project.group));
         chosen
-            .map(|project| (project, self.graph.add(mining::step(project, folder))))
+            .flat_map(|project| mining::plan(project, folder, &mut self.graph))
             .collect()
     }
 

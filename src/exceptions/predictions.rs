@@ -1,20 +1,24 @@
 //! The predictions file: `sample,project,group,fold,labels`, then a probability a label.
+//!
+//! Other tools' files are read too. They need only `labels` and the probabilities, in any order.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use csv::StringRecord;
 
 use super::Fitted;
 use super::dataset::Dataset;
-use crate::eval::Predictions;
-use crate::harness::files;
+use super::labels::split_labels;
+use crate::eval::{Metric, Predictions, mean_and_deviation, measure};
+use crate::harness::{files, nearest};
+use crate::python::builtins;
+use crate::sources::{Line, Table, find_column};
 
 const COLUMNS: [&str; 5] = ["sample", "project", "group", "fold", "labels"];
 
 /// Gives each sample the scores of the fold that tested it.
-pub fn render(dataset: &Dataset, folds: &[Fitted]) -> Result<Vec<u8>> {
+pub(super) fn render(dataset: &Dataset, folds: &[Fitted]) -> Result<Vec<u8>> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(
         COLUMNS
@@ -49,107 +53,223 @@ pub fn render(dataset: &Dataset, folds: &[Fitted]) -> Result<Vec<u8>> {
 pub struct File {
     pub labels: Vec<String>,
     pub rows: Vec<Row>,
+    /// The columns that were passed over.
+    pub extra: Vec<String>,
+    pub folds: usize,
+    predictions: Predictions,
 }
 
 pub struct Row {
+    /// Empty if the file names no samples.
     pub sample: String,
+    /// The place of its fold among the file's, from 0.
     pub fold: usize,
-    truth: Vec<bool>,
-    scores: Vec<f64>,
+}
+
+/// A metric over the folds.
+pub struct Score {
+    pub mean: f64,
+    pub deviation: f64,
 }
 
 impl File {
-    pub fn pooled(&self) -> Predictions {
-        self.gather(&self.rows)
+    pub fn pooled(&self) -> &Predictions {
+        &self.predictions
     }
 
-    pub fn by_fold(&self) -> Vec<Predictions> {
-        let mut folds = BTreeMap::<_, Vec<_>>::new();
-        for row in &self.rows {
-            folds.entry(row.fold).or_default().push(row);
+    /// In the order of [`Metric::ALL`].
+    pub fn scores(&self, threshold: f64) -> Vec<Score> {
+        let mut members = vec![Vec::new(); self.folds];
+        for (index, row) in self.rows.iter().enumerate() {
+            members[row.fold].push(index);
         }
-        folds.into_values().map(|rows| self.gather(rows)).collect()
+        let measured = members
+            .iter()
+            .map(|it| measure(&self.gather(it), threshold));
+        let measured: Vec<_> = measured.collect();
+        let scores = (0..Metric::ALL.len()).map(|metric| {
+            let values: Vec<_> = measured.iter().map(|fold| fold[metric].1).collect();
+            let (mean, deviation) = mean_and_deviation(&values);
+            Score { mean, deviation }
+        });
+        scores.collect()
     }
 
-    fn gather<'a>(&self, rows: impl IntoIterator<Item = &'a Row>) -> Predictions {
-        let mut predictions = Predictions {
-            labels: self.labels.len(),
-            ..Predictions::default()
-        };
-        for row in rows {
-            predictions.truth.extend(&row.truth);
-            predictions.scores.extend(&row.scores);
+    fn gather(&self, rows: &[usize]) -> Predictions {
+        let (all, labels) = (&self.predictions, self.labels.len());
+        let cells = || rows.iter().flat_map(|row| row * labels..(row + 1) * labels);
+        Predictions {
+            labels,
+            truth: cells().map(|cell| all.truth[cell]).collect(),
+            scores: cells().map(|cell| all.scores[cell]).collect(),
         }
-        predictions
     }
+}
+
+/// The user's word on columns that no sample has as a label.
+#[derive(Default)]
+pub struct Hints {
+    pub labels: Vec<String>,
+    pub ignored: Vec<String>,
 }
 
 pub fn read(path: &Path) -> Result<File> {
-    let text = files::read_text(path)?;
-    let mut reader = csv::ReaderBuilder::new()
-        .flexible(true)
-        .trim(csv::Trim::All)
-        .from_reader(text.as_bytes());
-    let header = reader.headers()?;
-    let fixed = header
-        .iter()
-        .zip(COLUMNS)
-        .all(|(found, name)| found.eq_ignore_ascii_case(name));
-    ensure!(
-        fixed && header.len() > COLUMNS.len(),
-        "{}: the first line must be `{}` and then the labels, separated by commas",
-        path.display(),
-        COLUMNS.join(",")
-    );
-    let labels: Vec<_> = header
-        .iter()
-        .skip(COLUMNS.len())
-        .map(String::from)
-        .collect();
-    let (mut rows, mut samples) = (Vec::new(), BTreeSet::new());
-    for record in reader.records() {
-        let record = record?;
-        let line = record.position().map_or(0, csv::Position::line);
-        let place = || format!("{}:{line}", path.display());
-        if record.iter().any(|cell| !cell.is_empty()) {
-            let row = parse_row(&record, &labels).with_context(place)?;
-            ensure!(
-                samples.insert(row.sample.clone()),
-                "{}: {} is listed twice; remove one",
-                place(),
-                row.sample
-            );
-            rows.push(row);
-        }
-    }
-    Ok(File { labels, rows })
+    read_with(path, &Hints::default())
 }
 
-fn parse_row(record: &StringRecord, labels: &[String]) -> Result<Row> {
-    let width = COLUMNS.len() + labels.len();
-    ensure!(
-        record.len() == width,
-        "it has {} cells, but the header has {width}",
-        record.len()
-    );
-    let mut truth = vec![false; labels.len()];
-    for label in record[4].split_terminator('|') {
-        let column = labels.iter().position(|known| known == label.trim());
-        truth[column.with_context(|| format!("the label `{label}` has no column"))?] = true;
+pub fn read_with(path: &Path, hints: &Hints) -> Result<File> {
+    parse(&files::read_text(path)?, hints).with_context(|| path.display().to_string())
+}
+
+fn parse(text: &str, hints: &Hints) -> Result<File> {
+    let table = Table::new(text, &["labels"])?;
+    let layout = Layout::new(&table, hints)?;
+    let mut predictions = Predictions {
+        labels: layout.labels.len(),
+        ..Predictions::default()
+    };
+    let (mut named, mut seen) = (Vec::new(), HashSet::new());
+    for row in table.rows() {
+        let row = row?;
+        let mut read = || {
+            layout.push(&row, &mut predictions)?;
+            let [sample, fold] = [layout.sample, layout.fold]
+                .map(|column| column.map_or("", |column| row.cell(column)).to_owned());
+            ensure!(
+                layout.fold.is_none() || !fold.is_empty(),
+                "its fold is empty"
+            );
+            ensure!(
+                sample.is_empty() || seen.insert(sample.clone()),
+                "{sample} is listed twice; remove one"
+            );
+            // Shorter first, so that numbers are in their own order.
+            named.push((sample, (fold.len(), fold)));
+            Ok(())
+        };
+        read().with_context(|| format!("line {}", row.number))?;
     }
-    let scores = record.iter().skip(COLUMNS.len()).map(|cell| {
-        let score = cell
-            .parse()
-            .ok()
-            .filter(|score| (0.0..=1.0).contains(score));
-        score.with_context(|| format!("`{cell}` is no probability; write one like 0.25"))
+    let folds = BTreeSet::from_iter(named.iter().map(|(_, fold)| fold));
+    let folds: BTreeMap<_, _> = folds.into_iter().cloned().zip(0..).collect();
+    let rows = named.into_iter().map(|(sample, fold)| Row {
+        sample,
+        fold: folds[&fold],
     });
-    Ok(Row {
-        sample: record[0].into(),
-        fold: record[3]
-            .parse()
-            .with_context(|| format!("the fold `{}` is no whole number", &record[3]))?,
-        truth,
-        scores: scores.collect::<Result<_>>()?,
+    Ok(File {
+        labels: layout.labels.iter().map(|&name| name.into()).collect(),
+        rows: rows.collect(),
+        extra: layout.extra,
+        folds: folds.len(),
+        predictions,
     })
+}
+
+/// What each column of a file is.
+struct Layout<'a> {
+    sample: Option<usize>,
+    fold: Option<usize>,
+    truth: usize,
+    labels: Vec<&'a str>,
+    /// The column of each label.
+    columns: Vec<usize>,
+    extra: Vec<String>,
+}
+
+impl<'a> Layout<'a> {
+    fn new(table: &'a Table, hints: &Hints) -> Result<Self> {
+        let fixed = COLUMNS.map(|name| table.column(name));
+        let [sample, _, _, fold, truth] = fixed;
+        let truth = truth.expect("the table has its required column");
+        let others = table.names().enumerate();
+        let (columns, names): (Vec<_>, Vec<_>) = others
+            .filter(|(column, name)| !fixed.contains(&Some(*column)) && !name.is_empty())
+            .unzip();
+        let find = |name: &str| {
+            find_column(&names, name).with_context(|| {
+                let advice = nearest(name, names.iter().copied());
+                format!("`{name}` has no column of probabilities; {advice}")
+            })
+        };
+        let find_all =
+            |names: &[String]| -> Result<Vec<_>> { names.iter().map(|name| find(name)).collect() };
+        let (kept, ignored) = (find_all(&hints.labels)?, find_all(&hints.ignored)?);
+
+        let mut is_true = vec![false; names.len()];
+        // Up to its first cell that is filled with something else.
+        let mut only_probabilities = vec![None; names.len()];
+        for row in table.rows() {
+            let row = row?;
+            for label in split_labels(row.cell(truth)) {
+                let place = || format!("line {}", row.number);
+                is_true[find(label).with_context(place)?] = true;
+            }
+            for (index, &column) in columns.iter().enumerate() {
+                let cell = row.cell(column);
+                if !is_true[index] && !cell.is_empty() && only_probabilities[index] != Some(false) {
+                    only_probabilities[index] = Some(probability(cell).is_some());
+                }
+            }
+        }
+        ensure!(
+            is_true.contains(&true),
+            "no sample has a label; list the true ones under `labels`, as in KeyError|IndexError"
+        );
+
+        let mut layout = Self {
+            sample,
+            fold,
+            truth,
+            labels: Vec::new(),
+            columns: Vec::new(),
+            extra: Vec::new(),
+        };
+        for (index, &name) in names.iter().enumerate() {
+            let is_ignored = ignored.contains(&index);
+            ensure!(
+                !(is_ignored && is_true[index]),
+                "`{name}` is a true label of some samples, so it cannot be ignored"
+            );
+            ensure!(
+                !layout.labels.contains(&name),
+                "two columns are named `{name}`; remove one"
+            );
+            if is_true[index] || kept.contains(&index) || is_exception(name) && !is_ignored {
+                layout.labels.push(name);
+                layout.columns.push(columns[index]);
+            } else {
+                ensure!(
+                    is_ignored || only_probabilities[index] != Some(true),
+                    "no sample has the label `{name}`, but its column could be probabilities; give `--label {name}` if it is a label, or else `--ignore {name}`"
+                );
+                layout.extra.push(name.into());
+            }
+        }
+        Ok(layout)
+    }
+
+    fn push(&self, row: &Line, predictions: &mut Predictions) -> Result<()> {
+        let start = predictions.truth.len();
+        predictions.truth.resize(start + self.labels.len(), false);
+        for label in split_labels(row.cell(self.truth)) {
+            let index = find_column(&self.labels, label).expect("each true label has a column");
+            predictions.truth[start + index] = true;
+        }
+        for (label, &column) in self.labels.iter().zip(&self.columns) {
+            let cell = row.cell(column);
+            predictions.scores.push(probability(cell).with_context(|| {
+                format!("`{cell}` is no probability; write one like 0.25 under `{label}`")
+            })?);
+        }
+        Ok(())
+    }
+}
+
+fn is_exception(name: &str) -> bool {
+    builtins::all().any(|builtin| builtin.eq_ignore_ascii_case(name))
+}
+
+/// No probability has thousands, so a comma can only be a decimal one.
+fn probability(cell: &str) -> Option<f64> {
+    let number = cell.parse().or_else(|_| cell.replace(',', ".").parse());
+    number.ok().filter(|number| (0.0..=1.0).contains(number))
 }

@@ -3,8 +3,9 @@
 use anyhow::{Result, ensure};
 
 use super::dataset::Census;
+use super::predictions::Score;
 use super::{Plan, Results, Row, Spec, figures, predictions, tables};
-use crate::eval::{Metric, mean_and_deviation, measure};
+use crate::eval::Metric;
 use crate::harness::files;
 use crate::report::Table;
 
@@ -34,11 +35,6 @@ pub(super) struct Measured {
     pub folds: usize,
     /// In the order of [`Metric::ALL`].
     pub scores: Vec<Score>,
-}
-
-pub(super) struct Score {
-    pub mean: f64,
-    pub deviation: f64,
 }
 
 impl<'a> Report<'a> {
@@ -163,20 +159,10 @@ impl Measured {
             path.display(),
             file.rows.len()
         );
-        let folds: Vec<_> = file
-            .by_fold()
-            .iter()
-            .map(|fold| measure(fold, threshold))
-            .collect();
-        let scores = (0..Metric::ALL.len()).map(|metric| {
-            let values: Vec<_> = folds.iter().map(|fold| fold[metric].1).collect();
-            let (mean, deviation) = mean_and_deviation(&values);
-            Score { mean, deviation }
-        });
         Ok(Self {
+            folds: file.folds,
+            scores: file.scores(threshold),
             file,
-            folds: folds.len(),
-            scores: scores.collect(),
         })
     }
 }

@@ -19,6 +19,7 @@ const MAX_FOLDS: usize = 1000;
 const PATHS: &[&str] = &[
     "corpus.packages",
     "corpus.*.*.path",
+    "corpus.links.*.lock",
     "datasets.*.folds_from",
 ];
 
@@ -200,7 +201,8 @@ impl Spec {
             check_groups(&dataset.groups, projects, &section.at("groups"))?;
         }
         check_groups(&self.text.groups, projects, &root.at("text").at("groups"))?;
-        self.labels.check(&root.at("labels"))?;
+        let ready_made = !self.corpus.samples.0.is_empty();
+        self.labels.check(ready_made, &root.at("labels"))?;
         self.training.check(&root.at("training"))?;
 
         let near = root.at("copies").at("near");

@@ -6,7 +6,8 @@ use std::ops::Range;
 
 use super::Spec;
 use super::dataset::Census;
-use super::report::{DatasetReport, Score};
+use super::predictions::Score;
+use super::report::DatasetReport;
 use crate::eval::Metric;
 use crate::report::{Cell, Table};
 
@@ -21,9 +22,18 @@ pub fn corpus(datasets: &[DatasetReport]) -> Table {
         let cells = counts.map(|count| count.map_or(Cell::Empty, Cell::Count));
         once(Cell::Text(name.into())).chain(cells).collect()
     };
+    let censuses = datasets.iter().flat_map(|dataset| &dataset.census);
+    table.group("Mined");
+    if censuses.clone().any(|census| census.papers.is_some()) {
+        table.row(row("Papers", &|census| census.papers));
+    }
+    table.row(row("Projects", &|census| Some(census.projects.len())));
+    if censuses.clone().any(|census| !census.missing.is_empty()) {
+        table.row(row("Missing projects, passed over", &|census| {
+            Some(census.missing.len())
+        }));
+    }
     table
-        .group("Mined")
-        .row(row("Projects", &|census| Some(census.projects.len())))
         .row(row("Try statements with a handler", &|census| {
             Some(census.statements)
         }))
@@ -43,7 +53,6 @@ pub fn corpus(datasets: &[DatasetReport]) -> Table {
         .row(row("Clusters of copies", &|census| Some(census.clusters)))
         .row(row("Labels", &|census| Some(census.labels.len())))
         .group("Samples by label");
-    let censuses = datasets.iter().flat_map(|dataset| &dataset.census);
     for label in BTreeSet::from_iter(censuses.flat_map(|census| census.labels.keys())) {
         table.row(row(label, &|census| census.labels.get(label).copied()));
     }

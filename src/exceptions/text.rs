@@ -8,9 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Planner;
-use super::corpus::Project;
 use super::dataset::Dataset;
-use super::mining::{self, Mined};
+use super::mining::{Mined, Part};
 use crate::harness::{Context, Output, Step, StepId, files};
 use crate::python;
 
@@ -48,10 +47,10 @@ pub(super) fn step(planner: &mut Planner) -> Step {
         seed: spec.seed,
     };
     let (mut mined, mut pieces) = (Vec::new(), Vec::new());
-    for (project, id) in planner.mined(&groups) {
+    for (part, id) in planner.mined(&groups) {
         mined.push(id);
         if draw.count > 0 {
-            let step = pieces_step(planner, project, id, draw);
+            let step = pieces_step(&part, id, draw);
             pieces.push(planner.graph.add(step));
         }
     }
@@ -59,21 +58,11 @@ pub(super) fn step(planner: &mut Planner) -> Step {
     let work = move |context: &Context| {
         let mut bodies = BTreeSet::new();
         for &id in &mined {
-            let Mined {
-                statements,
-                generated,
-                ..
-            } = Mined::read(context.input(id))?;
-            let usable = statements
-                .into_iter()
-                .filter(|(path, _)| !generated.contains(path));
-            bodies.extend(usable.map(|(_, statement)| {
-                if statement.nested {
-                    python::body_without_handlers(&statement.body)
-                } else {
-                    statement.body
-                }
-            }));
+            bodies.extend(
+                Mined::read(context.input(id))?
+                    .into_iter()
+                    .flat_map(usable_bodies),
+            );
         }
         let mut drawn = BTreeSet::new();
         for &id in &pieces {
@@ -96,6 +85,18 @@ pub(super) fn step(planner: &mut Planner) -> Step {
         .inputs(inputs)
 }
 
+fn usable_bodies(project: Mined) -> impl Iterator<Item = String> {
+    let usable =
+        (project.statements.into_iter()).filter(move |(path, _)| !project.generated.contains(path));
+    usable.map(|(_, statement)| {
+        if statement.nested {
+            python::body_without_handlers(&statement.body)
+        } else {
+            statement.body
+        }
+    })
+}
+
 /// A random choice by lowest hash, so each project can be narrowed down on its own.
 #[derive(Clone, Copy, Serialize)]
 struct Draw {
@@ -114,17 +115,20 @@ impl Draw {
     }
 }
 
-fn pieces_step(planner: &Planner, project: &Project, mined: StepId, draw: Draw) -> Step {
-    let folder = &planner.experiment.folder;
-    let step = mining::reading("code", project, folder, move |files, context| {
-        let generated = Mined::read(context.input(mined))?.generated;
+fn pieces_step(part: &Part, mined: StepId, draw: Draw) -> Step {
+    let step = part.step("code", move |part, context| {
         let drawn = Mutex::new(BTreeSet::new());
-        files.map(|path, bytes| {
-            if !generated.contains(path) {
-                let pieces = python::code_without_handlers(path, bytes);
-                draw.offer(&mut drawn.lock().expect("no holder panicked"), pieces);
-            }
-        });
+        for project in Mined::read(context.input(mined))? {
+            let Some(files) = part.open(&project, context.cache())? else {
+                continue;
+            };
+            files.map(|path, bytes| {
+                if !project.generated.contains(path) {
+                    let pieces = python::code_without_handlers(path, bytes);
+                    draw.offer(&mut drawn.lock().expect("no holder panicked"), pieces);
+                }
+            });
+        }
         context.write_json(
             FILE,
             &Vec::from_iter(drawn.into_inner()?.into_iter().map(|(_, piece)| piece)),

@@ -129,6 +129,42 @@ pub fn body_without_handlers(body: &str) -> String {
     )
 }
 
+/// A ready-made sample as a body: a lone try statement's own, or else all of it. No handler is
+/// left, even where the code has lost its lines or its indentation.
+pub fn snippet_without_handlers(code: &str) -> (String, Vec<Problem>) {
+    let (code, mut problems) = (decode::with_line_feeds(code.into()), Vec::new());
+    let outline = Outline::of_file(&code, &mut problems);
+    let all = &outline.statements;
+    let is_clause = |index: usize| {
+        ["except", "else", "finally"].contains(&tokens::first_word(outline.source(index)))
+    };
+    let mut later = (1..all.len()).filter(|&index| all[index].parent.is_none());
+    let mut kept = match all.first() {
+        Some(first) if first.kind == Kind::Try && first.end > 1 && later.all(is_clause) => {
+            1..first.end
+        }
+        _ => 0..all.len(),
+    };
+    // Nothing tells where a handler ends if it has no block.
+    let is_open = |&index: &usize| all[index].kind == Kind::Except && all[index].end == index + 1;
+    kept.end = kept.clone().find(is_open).unwrap_or(kept.end);
+    let body = render::code(&outline, kept, Keep::NoHandlersOrDocstrings);
+    (before_except(&body).trim_end().into(), problems)
+}
+
+/// Up to the first keyword `except`, wherever in a line it stands.
+fn before_except(text: &str) -> &str {
+    let mut position = 0;
+    while position < text.len() {
+        let mut line = tokens::Tokens::new(text, position);
+        if let Some(token) = line.find(|token| &text[token.span.clone()] == "except") {
+            return &text[..token.span.start];
+        }
+        position = tokens::line_end(text, line.position) + 1;
+    }
+    text
+}
+
 fn is_notebook(path: &str) -> bool {
     path.to_ascii_lowercase().ends_with(".ipynb")
 }

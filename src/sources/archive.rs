@@ -10,6 +10,14 @@ use zip::ZipArchive;
 /// The most that the members to be read may expand to, together.
 const MAX_EXPANDED_GIB: u64 = 4;
 
+pub fn ensure_expandable(bytes: u64) -> Result<()> {
+    ensure!(
+        bytes <= MAX_EXPANDED_GIB << 30,
+        "its Python files expand past the limit of {MAX_EXPANDED_GIB} GiB; unpack it and give the folder"
+    );
+    Ok(())
+}
+
 /// A clone shares the table of members, and has its own place in the file.
 #[derive(Clone)]
 pub struct Archive(ZipArchive<Reopening>);
@@ -36,11 +44,16 @@ impl Archive {
                 members.push((name.into_owned(), index));
             }
         }
-        ensure!(
-            expanded <= MAX_EXPANDED_GIB << 30,
-            "its Python files expand past the limit of {MAX_EXPANDED_GIB} GiB; unpack it and give the folder"
-        );
+        ensure_expandable(expanded)?;
         Ok(members)
+    }
+
+    /// Reads every member, which checks it against its checksum.
+    pub fn verify(mut self) -> Result<()> {
+        for index in 0..self.0.len() {
+            io::copy(&mut self.member(index)?.1, &mut io::sink())?;
+        }
+        Ok(())
     }
 
     /// A member's declared size, and its bytes up to one past that, which shows a false size.

@@ -6,7 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Wheel;
+use super::download::is_hexadecimal;
+use super::{Table, Wheel};
 
 const COLUMNS: [&str; 5] = ["group", "project", "file", "bytes", "sha256"];
 
@@ -25,27 +26,16 @@ pub fn read_corpus(path: &Path) -> Result<Vec<Package>> {
 }
 
 fn parse(text: &str) -> Result<Vec<Package>> {
-    let (delimiter, header_row, columns) = [b'\t', b',', b';']
-        .into_iter()
-        .find_map(|delimiter| {
-            let mut rows = rows(text, delimiter).enumerate();
-            rows.find_map(|(index, row)| Some((delimiter, index, columns(&row.ok()?)?)))
-        })
-        .with_context(|| {
-            format!(
-                "no line names the columns {}, with tabs between them",
-                COLUMNS.join(", ")
-            )
-        })?;
+    let table = Table::new(text, &COLUMNS)?;
+    let columns = COLUMNS.map(|name| table.column(name).expect("it is required"));
     let (mut packages, mut seen) = (Vec::new(), BTreeSet::new());
-    for row in rows(text, delimiter).skip(header_row + 1) {
+    for row in table.rows() {
         let row = row?;
-        if row.iter().all(str::is_empty) || self::columns(&row) == Some(columns) {
+        if row.cell(0).starts_with('#') {
             continue;
         }
-        let place = || format!("line {}", row.position().map_or(0, csv::Position::line));
-        let package = package(columns.map(|column| row.get(column).unwrap_or_default()))
-            .with_context(place)?;
+        let place = || format!("line {}", row.number);
+        let package = package(columns.map(|column| row.cell(column))).with_context(place)?;
         let is_new = seen.insert((package.group.clone(), package.wheel.file.clone()));
         ensure!(
             is_new,
@@ -59,33 +49,13 @@ fn parse(text: &str) -> Result<Vec<Package>> {
     Ok(packages)
 }
 
-fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = csv::Result<csv::StringRecord>> {
-    csv::ReaderBuilder::new()
-        .delimiter(delimiter)
-        .has_headers(false)
-        .flexible(true)
-        .comment(Some(b'#'))
-        .trim(csv::Trim::All)
-        .from_reader(text.as_bytes())
-        .into_records()
-}
-
-/// Where each of [`COLUMNS`] stands, if the row is a header.
-fn columns(row: &csv::StringRecord) -> Option<[usize; 5]> {
-    let found = COLUMNS
-        .iter()
-        .filter_map(|name| row.iter().position(|cell| cell.eq_ignore_ascii_case(name)));
-    found.collect::<Vec<_>>().try_into().ok()
-}
-
 fn package(cells: [&str; 5]) -> Result<Package> {
     for (column, cell) in COLUMNS.iter().zip(cells) {
         ensure!(!cell.is_empty(), "`{column}` is empty");
     }
     let [group, project, file, bytes, sha256] = cells;
-    let is_hash = sha256.len() == 64 && sha256.bytes().all(|digit| digit.is_ascii_hexdigit());
     ensure!(
-        is_hash,
+        is_hexadecimal(sha256, 64),
         "`sha256` must be 64 hexadecimal digits, not `{sha256}`"
     );
     let bytes = bytes

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -10,19 +11,25 @@ use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use super::archive::Archive;
+use super::tarball::Tarball;
 
 const MAX_FILE_MIB: u64 = 64;
+const ZIP: &[&str] = &["whl", "zip"];
+const GZIPPED_TAR: &[&str] = &["tar.gz", "tgz"];
+const TAR: &[&str] = &["tar"];
 
-/// A file, a notebook, a folder or a wheel.
+/// A file, a notebook, a folder, a wheel or an archive.
 pub struct Files {
     /// Sorted by path.
     entries: Vec<(String, Location)>,
     archive: Option<Archive>,
+    tarball: Option<Tarball>,
 }
 
 enum Location {
     Disk(PathBuf),
     Archive { index: usize },
+    Tarball(Range<u64>),
     Refused { reason: String },
 }
 
@@ -47,30 +54,47 @@ impl Files {
     fn list(path: &Path) -> Result<Self> {
         let metadata = path.metadata()?;
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let mut archive = None;
+        let (mut archive, mut tarball) = (None, None);
         let mut entries = if metadata.is_dir() {
             walk(path)?
-        } else if has_extension(&name, &["whl", "zip"]) {
+        } else if has_extension(&name, ZIP) {
             let members = archive.insert(Archive::open(path)?).members(is_python)?;
             members
                 .into_iter()
                 .map(|(name, index)| (name, Location::Archive { index }))
                 .collect()
-        } else if has_extension(&name, &["tar", "gz", "tgz", "bz2", "xz", "zst"]) {
-            bail!("only wheels and zip archives are read; unpack it and give the folder");
+        } else if is_archive(&name) {
+            let (opened, members) = Tarball::open(path, !has_extension(&name, TAR), is_python)?;
+            tarball = Some(opened);
+            members
+                .into_iter()
+                .map(|(name, place)| (name, Location::Tarball(place)))
+                .collect()
+        } else if has_extension(&name, &["gz", "bz2", "xz", "zst", "7z", "rar"]) {
+            bail!(
+                "only wheels, zip, tar and tar.gz archives are read; unpack it and give the folder"
+            );
         } else {
             ensure_small(metadata.len())?;
             vec![(name.into_owned(), Location::Disk(path.into()))]
         };
         entries.sort_by(|left, right| left.0.cmp(&right.0));
-        Ok(Self { entries, archive })
+        Ok(Self {
+            entries,
+            archive,
+            tarball,
+        })
     }
 
     /// Calls `read` with each file's relative path and bytes, on all cores. A thread holds one file at a time.
     pub fn map<T: Send>(&self, read: impl Fn(&str, &[u8]) -> T + Sync) -> Mapped<T> {
         let outcomes = self.entries.par_iter().map_init(
             || self.archive.clone(),
-            |archive, (path, location)| match bytes(location, archive.as_mut()) {
+            |archive, (path, location)| match bytes(
+                location,
+                archive.as_mut(),
+                self.tarball.as_ref(),
+            ) {
                 Ok(bytes) => Ok(read(path, &bytes)),
                 Err(error) => Err(Unreadable {
                     path: path.clone(),
@@ -145,7 +169,11 @@ fn walk(folder: &Path) -> Result<Vec<(String, Location)>> {
     Ok(entries)
 }
 
-fn bytes(location: &Location, archive: Option<&mut Archive>) -> Result<Vec<u8>> {
+fn bytes(
+    location: &Location,
+    archive: Option<&mut Archive>,
+    tarball: Option<&Tarball>,
+) -> Result<Vec<u8>> {
     match location {
         Location::Disk(path) => {
             let file = File::open(path)?;
@@ -161,6 +189,10 @@ fn bytes(location: &Location, archive: Option<&mut Archive>) -> Result<Vec<u8>> 
                 "its size is not what the archive declares; fetch the archive again"
             );
             Ok(bytes)
+        }
+        Location::Tarball(place) => {
+            ensure_small(place.end - place.start)?;
+            tarball.context("the source is no archive")?.member(place)
         }
         Location::Refused { reason } => bail!("{reason}"),
     }
@@ -184,14 +216,17 @@ fn ensure_small(size: u64) -> Result<()> {
     Ok(())
 }
 
-fn is_python(name: &str) -> bool {
+/// Whether [`Files`] reads a file of this name as an archive.
+pub(super) fn is_archive(name: &str) -> bool {
+    has_extension(name, &[ZIP, GZIPPED_TAR, TAR].concat())
+}
+
+pub(super) fn is_python(name: &str) -> bool {
     has_extension(name, &["py", "pyw", "ipynb"])
 }
 
 fn has_extension(name: &str, extensions: &[&str]) -> bool {
-    name.rsplit_once('.').is_some_and(|(_, found)| {
-        extensions
-            .iter()
-            .any(|extension| found.eq_ignore_ascii_case(extension))
-    })
+    let name = name.to_ascii_lowercase();
+    let mut stems = extensions.iter().filter_map(|it| name.strip_suffix(it));
+    stems.any(|stem| stem.ends_with('.'))
 }

@@ -1,7 +1,5 @@
 //! A pinned wheel, fetched through the user's own pip so that their mirrors and certificates apply.
 
-use std::fs::{self, File};
-use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
@@ -9,7 +7,8 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, ensure};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
+
+use super::download::{ensure_cached, size_and_sha256};
 
 const PIP_COMMANDS: [&[&str]; 4] = [
     &["python3", "-m", "pip"],
@@ -37,43 +36,28 @@ impl Wheel {
     fn fetch_into(&self, folder: &Path) -> Result<PathBuf> {
         let arguments = self.pip_arguments()?;
         let cached = folder.join(&self.file);
-        if self.check(&cached).is_ok() {
-            return Ok(cached);
-        }
-        fs::create_dir_all(folder)?;
-        let lock = File::create(folder.join(format!("{}.lock", self.file)))?;
-        lock.lock()?;
-        // Another process may have fetched it while this one waited.
-        if self.check(&cached).is_ok() {
-            return Ok(cached);
-        }
-        let staging = tempfile::Builder::new()
-            .prefix("partial-")
-            .tempdir_in(folder)?;
-        let output = pip()?
-            .args(arguments)
-            .arg("--dest")
-            .arg(staging.path())
-            .output()?;
+        let download = |staging: &Path| self.download(arguments, staging);
+        ensure_cached(&cached, |path| self.check(path), download)?;
+        Ok(cached)
+    }
+
+    fn download(&self, arguments: Vec<String>, staging: &Path) -> Result<PathBuf> {
+        let output = pip()?.args(arguments).arg("--dest").arg(staging).output()?;
         ensure!(
             output.status.success(),
             "pip failed; check that it reaches your package index, or put the wheel in that folder yourself\n{}",
             String::from_utf8_lossy(&output.stderr).trim_end()
         );
-        let downloaded = staging.path().join(&self.file);
+        let downloaded = staging.join(&self.file);
         ensure!(
             downloaded.exists(),
             "pip chose another wheel of this release; put the pinned one in that folder yourself"
         );
-        self.check(&downloaded)?;
-        fs::rename(downloaded, &cached)?;
-        Ok(cached)
+        Ok(downloaded)
     }
 
     fn check(&self, path: &Path) -> Result<()> {
-        let mut hash = Sha256::new();
-        let bytes = io::copy(&mut File::open(path)?, &mut hash)?;
-        let sha256 = format!("{:x}", hash.finalize());
+        let (bytes, sha256) = size_and_sha256(path)?;
         ensure!(
             bytes == self.bytes && sha256.eq_ignore_ascii_case(&self.sha256),
             "it has {bytes} bytes and SHA-256 {sha256}, but {} bytes and {} are pinned; check the pin and your package index",

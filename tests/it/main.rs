@@ -1,9 +1,14 @@
 //! The integration tests, in one binary so that they link once.
 
+#[cfg(unix)]
+mod corpus;
 mod cuda;
+#[cfg(unix)]
+mod host;
 mod lab;
 mod leaks;
 mod mining;
 mod runs;
+mod score;
 mod sources;
 mod specs;

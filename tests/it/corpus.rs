@@ -1,0 +1,349 @@
+//! Repositories, archives, tables of links and ready-made samples, through the real command.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use catchwise::exceptions::{Experiment, Plan};
+use catchwise::harness::files;
+use catchwise::sources::links;
+use flate2::write::GzEncoder;
+use serde_json::{Value, json};
+
+use crate::host::Host;
+
+const LINKS: &str = "[corpus.links.papers]\npath = 'links.csv'\nlock = 'papers.lock'\ngroups.own = 'pytorch'\npause = 0";
+
+fn column<'a>(dataset: &'a Value, key: &str) -> Vec<&'a str> {
+    let samples = dataset["samples"].as_array().unwrap().iter();
+    samples.map(|it| it[key].as_str().unwrap()).collect()
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+/// A paper for each path on the host.
+fn write_links(host: &Host, paths: &[impl AsRef<str>]) {
+    let rows = paths
+        .iter()
+        .enumerate()
+        .map(|(paper, path)| format!("paper{paper},{}/{},pytorch\n", host.url, path.as_ref()));
+    let table = format!("paper_url,repo_url,framework\n{}", String::from_iter(rows));
+    host.lab.write("links.csv", &table);
+    host.spec(LINKS);
+}
+
+/// The path and status of each row of the lock file.
+fn statuses(host: &Host) -> Vec<String> {
+    let lock = host.lab.read("papers.lock").replace(&host.url, "");
+    let rows = lock.lines().skip(2);
+    rows.map(|row| Vec::from_iter(row.split('\t').take(2)).join(" "))
+        .collect()
+}
+
+#[test]
+fn a_repository_is_read_at_its_commit_with_no_link_or_submodule() {
+    let host = Host::new();
+    let other = host.commit("other", 2);
+    host.git("own", "init");
+    host.git(
+        "own",
+        &format!("update-index --add --cacheinfo 160000,{other},sub.py"),
+    );
+    let link = host.lab.path("repositories/own/link.py");
+    std::os::unix::fs::symlink("../other/code.py", link).unwrap();
+    host.lab
+        .write("repositories/own/.gitattributes", "*.py export-ignore");
+    let pinned = host.commit("own", 3);
+    host.commit("own", 5);
+    let source = format!("[corpus.git.one]\ngroup = 'own'\ncommit = '{pinned}'\n");
+    let expected = ["one/code.py:1", "one/code.py:5", "one/code.py:9"];
+    for (place, filters) in [
+        ("path = 'repositories/own'".into(), false),
+        (format!("url = '{}/lab/own'", host.url), true),
+    ] {
+        host.git("own", &format!("config uploadpack.allowFilter {filters}"));
+        host.spec(&format!("{source}{place}"));
+        let dataset = host.dataset();
+        assert_eq!(column(&dataset, "id"), expected);
+        assert_eq!(dataset["census"]["projects"], json!({ "one": pinned }));
+        assert_eq!(dataset["census"]["unreadable"], 0);
+
+        // A damaged copy is fetched again.
+        host.lab
+            .write(&format!("cache/repositories/{pinned}.zip"), "PK");
+        files::remove(&host.lab.path("cache/steps")).unwrap();
+    }
+    host.spec(&format!(
+        "{}path = 'repositories/own'",
+        source.replace(&pinned, &other)
+    ));
+    assert!(
+        host.run("run own.toml", 2)
+            .1
+            .contains("does not have the commit")
+    );
+    host.spec(&format!(
+        "{}path = 'repositories/own'",
+        source.replace(&pinned, "main")
+    ));
+    assert!(host.run("run own.toml", 2).1.contains("40 hexadecimal"));
+}
+
+#[test]
+fn a_table_of_links_is_locked_and_counted() {
+    let host = Host::new();
+    let first = host.commit("a", 6);
+    host.commit("b", 6);
+    host.git("empty", "init");
+    let paths =
+        "lab/a lab/a/tree/main/x lab/b.git lab/empty status/401/x status/404/x status/451/x none";
+    write_links(&host, &Vec::from_iter(paths.split(' ')));
+    host.run("run own.toml --dry-run", 0);
+    assert!(!host.lab.path("papers.lock").exists());
+
+    host.run("run own.toml", 0);
+    assert_eq!(
+        statuses(&host).join(", "),
+        "/lab/a fetched, /lab/b fetched, /lab/empty missing, /status/401/x missing, /status/404/x missing, /status/451/x missing"
+    );
+    let table = host.lab.read("results/own/table1.csv");
+    for row in ["Papers,3", "Projects,2", "passed over\",4", "Samples,12"] {
+        assert!(table.contains(row), "{row} in {table}");
+    }
+    assert!(
+        host.lab
+            .read("results/own/provenance/own/tfidf.json")
+            .contains(&first)
+    );
+
+    // Another machine, after the authors have moved on.
+    let (lock, before) = (host.lab.read("papers.lock"), host.dataset());
+    host.commit("a", 9);
+    files::remove(&host.lab.path("cache")).unwrap();
+    assert_eq!(host.dataset(), before);
+    host.serve_repositories(false);
+    host.run("fetch own.toml --set corpus.links.papers.limit=1", 0);
+    assert_eq!(host.lab.read("papers.lock"), lock);
+    host.lab
+        .write("papers.lock", &lock.replace("format 1", "format 2"));
+    assert!(host.run("fetch own.toml", 2).1.contains("upgrade"));
+}
+
+#[test]
+fn a_failure_that_may_pass_is_tried_again() {
+    let host = Host::new();
+    host.commit("a", 3);
+    write_links(
+        &host,
+        &["lab/a", "lab/late", "status/429/x", "status/503/x"],
+    );
+    assert!(
+        host.run("run own.toml", 2)
+            .1
+            .contains("3 repositories could not")
+    );
+    host.commit("late", 3);
+    assert!(host.run("fetch own.toml", 2).1.contains("[3/3]"));
+    assert_eq!(
+        statuses(&host).join(", "),
+        "/lab/a fetched, /lab/late fetched, /status/429/x failed, /status/503/x failed"
+    );
+    let lock = host.lab.read("papers.lock");
+    host.lab
+        .write("papers.lock", &lock.replace("\tfailed", "\tSkipped"));
+    let census = &host.dataset()["census"];
+    assert_eq!(
+        (&census["samples"], &census["papers"]),
+        (&json!(6), &json!(2))
+    );
+}
+
+#[test]
+fn a_network_that_finds_nothing_marks_nothing_missing() {
+    let host = Host::new();
+    host.commit("a", 3);
+    write_links(&host, &["lab/a"]);
+    host.run("fetch own.toml", 0);
+    host.serve_repositories(false);
+    files::remove(&host.lab.path("cache")).unwrap();
+    assert!(
+        host.run("fetch own.toml", 2)
+            .1
+            .contains("no repository answers")
+    );
+    write_links(&host, &Vec::from_iter((0..40).map(|n| format!("lab/{n}"))));
+    assert!(
+        host.run("fetch own.toml", 2)
+            .1
+            .contains("25 repositories in a row")
+    );
+    assert_eq!(statuses(&host), ["/lab/a fetched"]);
+}
+
+#[test]
+fn thousands_of_repositories_take_a_few_steps() {
+    let host = Host::new();
+    let commit = host.commit("a", 3);
+    write_links(&host, &["lab/a"]);
+    host.run("fetch own.toml", 0);
+    // Forks at one commit, which the cache already has.
+    let forks = Vec::from_iter((0..2000).map(|n| format!("lab/{n}")));
+    write_links(&host, &forks);
+    let rows = forks
+        .iter()
+        .map(|it| format!("{}/{it},fetched,{commit}\n", host.url));
+    let lock = format!("repository,status,commit\n{}", String::from_iter(rows));
+    host.lab.write("papers.lock", &lock);
+    assert!(host.run("run own.toml --dry-run", 0).0.lines().count() < 50);
+    let census = &host.dataset()["census"];
+    assert_eq!(census["projects"].as_object().unwrap().len(), 2000);
+    assert_eq!(
+        (&census["papers"], &census["duplicates"]),
+        (&json!(2000), &json!(5997))
+    );
+}
+
+#[test]
+fn links_read_the_same_in_every_format() {
+    let folder = tempfile::tempdir().unwrap();
+    let read = |bytes: &[u8], official| {
+        fs::write(folder.path().join("links"), bytes).unwrap();
+        links::read(&folder.path().join("links"), official)
+    };
+    let rows = [("p", "a", true), ("q", "a", false), ("q", "b", false)].map(|(paper, name, official)| {
+        json!({ "paper_url": paper, "paper_title": null, "repo_url": format!("https://example.org/lab/{name}"), "is_official": official, "framework": "tf" })
+    });
+    let array = serde_json::to_string_pretty(&rows).unwrap();
+    let header = "Framework;Repo URL;paper_url;is_official\r\n";
+    let csv = format!(
+        "\u{feff}Links\r\n{header}tf;https://example.org/lab/a;p;TRUE\r\n{header};;;\r\nTF;https://example.org/lab/a/;q;false\r\ntf;https://example.org/lab/b;q;0\r\n"
+    );
+    let lines = rows.map(|row| row.to_string()).join("\n");
+    for (official, papers) in [(false, vec![2, 1]), (true, vec![1])] {
+        let clean = read(array.as_bytes(), official).unwrap();
+        let counts = clean.frameworks["tf"].values().map(|it| it.len());
+        assert_eq!(Vec::from_iter(counts), papers);
+        for saved in [&gzip(array.as_bytes()), csv.as_bytes(), lines.as_bytes()] {
+            assert_eq!(read(saved, official).unwrap(), clean);
+        }
+    }
+    assert!(read(&array.as_bytes()[..array.len() - 2], false).is_err());
+}
+
+#[test]
+fn the_spec_of_the_study_plans_with_no_download() {
+    let experiment = Experiment::load(Path::new("experiments/papers-with-code.toml"), &[]).unwrap();
+    let plan = Plan::new(&experiment);
+    assert!(plan.graph.find("mine/papers.papers-pytorch/0").is_ok());
+    assert!(plan.graph.find("mine/torch").is_err());
+}
+
+#[test]
+fn an_archive_gives_what_its_folder_gives() {
+    let host = Host::new();
+    let mut tar = tar::Builder::new(Vec::new());
+    tar.follow_symlinks(false);
+    std::os::unix::fs::symlink("../beta/m002.py", host.lab.path("alpha/out.py")).unwrap();
+    tar.append_dir_all(".", host.lab.path("alpha")).unwrap();
+    let packed = gzip(&tar.into_inner().unwrap());
+    fs::write(host.lab.path("a.tar.gz"), &packed).unwrap();
+    let sha256 = files::checksum(&host.lab.path("a.tar.gz")).unwrap();
+    let url = format!("{}/a.tar.gz", host.url);
+    let mine = |source: &str| {
+        host.run(&format!("mine {source}"), 0)
+            .0
+            .replace(source, "alpha")
+    };
+    assert_eq!(mine("a.tar.gz"), mine("alpha"));
+    assert_eq!(mine(&format!("{url}#sha256={sha256}")), mine("alpha"));
+
+    host.spec("corpus.local.a = { group = 'own', path = 'alpha' }");
+    let expected = host.dataset();
+    let pin = |sha256: &str| {
+        host.spec(&format!(
+            "corpus.archives.a = {{ group = 'own', url = '{url}', sha256 = '{sha256}' }}"
+        ));
+    };
+    pin(&sha256);
+    assert_eq!(host.dataset()["samples"], expected["samples"]);
+    pin(&"0".repeat(64));
+    assert!(
+        host.run("run own.toml", 2)
+            .1
+            .contains(&format!("its SHA-256 is {sha256}"))
+    );
+    fs::write(host.lab.path("a.tar.gz"), &packed[..packed.len() - 4]).unwrap();
+    assert!(
+        host.run("mine a.tar.gz", 2)
+            .1
+            .contains("not a whole tar archive")
+    );
+}
+
+#[test]
+fn ready_made_samples_keep_their_labels_and_lose_their_handlers() {
+    let host = Host::new();
+    let samples = [
+        ("    a = 1\r\n    b = 'except'", "a = 1\nb = 'except'"),
+        (
+            "try:\n    c()\nexcept Secret:\n    secret()\nfinally:\n    d()",
+            "c()",
+        ),
+        (
+            "def f():\n  try:\n    e()\n  except Secret:\n    secret()\n  g()",
+            "def f():\n  try:\n    e()\n  g()",
+        ),
+        (
+            "try : h ( ) except Secret : secret ( ) ; secret ( )",
+            "h ( )",
+        ),
+        ("try:\ni()\nexcept Secret:\nsecret()", "try:\ni()"),
+        ("j()  # except Secret", "j()"),
+    ];
+    let mut csv = csv::Writer::from_writer(Vec::new());
+    csv.write_record(["Repo", "Caught", "Source"]).unwrap();
+    let mut lines = String::new();
+    for (index, (code, _)) in samples.into_iter().enumerate() {
+        let (repo, label) = (
+            format!("r{}", index / 2),
+            ["disk full", "ValueError"][index % 2],
+        );
+        csv.write_record([&repo, &format!("['{label}', 'io']"), code])
+            .unwrap();
+        lines += &format!(
+            "{}\n",
+            json!({ "source": code, "caught": ["io", label], "repo": repo })
+        );
+    }
+    host.spec("[corpus.samples.theirs]\ngroup = 'own'\npath = 'data'\ncolumns = { code = 'source', labels = 'caught', project = 'repo' }");
+    for saved in [
+        &String::from_utf8(csv.into_inner().unwrap()).unwrap(),
+        &lines,
+    ] {
+        host.lab.write("data", saved);
+        let dataset = host.dataset();
+        assert_eq!(column(&dataset, "body"), samples.map(|(_, body)| body));
+        assert_eq!(dataset["labels"], json!(["ValueError", "disk full", "io"]));
+        assert_eq!(
+            (column(&dataset, "id")[5], column(&dataset, "project")[5]),
+            ("theirs/6", "theirs/r2")
+        );
+    }
+    let text = host.step("text", "texts.json").to_string().to_lowercase();
+    assert!(text.contains("c()") && !text.contains("secret"), "{text}");
+    host.run("run own.toml", 0);
+
+    for (from, to, cause) in [
+        ("\"caught\"", "\"types\"", "line 1: it has no key `caught`"),
+        ("ValueError", "=1+1", "line 2: rename the label"),
+        ("\"r2\"", "null", "line 5: `repo` is empty"),
+    ] {
+        host.lab.write("data", &lines.replace(from, to));
+        let error = host.run("run own.toml", 2).1;
+        assert!(error.contains(cause), "{error}");
+    }
+}
