@@ -1,4 +1,4 @@
-//! The arguments that name an experiment and its results, and `catchwise report`.
+//! The arguments that name an experiment and its results, `catchwise report` and `catchwise schema`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::print;
-use crate::exceptions::{Experiment, Plan, Report, Results};
-use crate::harness::{Override, files};
+use crate::exceptions::{Plan, Report, Results, Spec, Sweep, SweepReport};
+use crate::harness::{self, Override, files};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -23,23 +23,26 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn load(&self) -> Result<(Experiment, Results)> {
-        Ok((Experiment::load(&self.spec, &self.set)?, self.results()?))
+    pub fn load(&self) -> Result<(Sweep, Results)> {
+        Ok((Sweep::load(&self.spec, &self.set)?, self.results()?))
     }
 
     fn results(&self) -> Result<Results> {
         let name = self.spec.file_stem().unwrap_or_default();
         let plain = Path::new("results").join(name);
+        // Where the jobs run changes no result.
+        let changes = self.set.iter().filter(|change| change.table() != "slurm");
+        let changes = Vec::from_iter(changes.map(|change| change.text().to_owned()));
         let folder = match &self.out {
             Some(out) => out.clone(),
-            None if self.set.is_empty() => plain.clone(),
-            None => plain.join("variants").join(self.variant_name()),
+            None if changes.is_empty() => plain.clone(),
+            None => plain.join("variants").join(files::folder_name(&changes)),
         };
         let is_plain = folder == plain
             || fs::canonicalize(&folder)
                 .is_ok_and(|folder| fs::canonicalize(&plain).is_ok_and(|plain| plain == folder));
         ensure!(
-            !is_plain || self.set.is_empty(),
+            !is_plain || changes.is_empty(),
             "{} holds the results of the spec without --set; leave out --out, or name another folder",
             folder.display()
         );
@@ -50,41 +53,39 @@ impl Args {
         };
         Ok(Results { folder, figures })
     }
-
-    /// Readable where it can be, and told apart by a digest.
-    fn variant_name(&self) -> String {
-        let texts: Vec<_> = self.set.iter().map(Override::text).collect();
-        let plain = |c: char| {
-            if c.is_ascii_alphanumeric() || "._=".contains(c) {
-                c
-            } else {
-                '-'
-            }
-        };
-        let readable: String = texts.join("-").chars().map(plain).take(60).collect();
-        format!("{readable}-{}", &files::digest(&texts)[..8])
-    }
 }
 
 pub fn report(args: &Args) -> Result<()> {
-    let (experiment, results) = args.load()?;
+    let (sweep, results) = args.load()?;
     ensure!(
         results.folder.is_dir(),
         "{} holds no results; make them with `catchwise run`, or name their folder with --out",
         results.folder.display()
     );
-    publish(&experiment, &Plan::new(&experiment), &results)
+    publish(&sweep, &results)
 }
 
 /// Draws everything from the recorded results, and prints the tables.
-pub fn publish(experiment: &Experiment, plan: &Plan, results: &Results) -> Result<()> {
-    let report = Report::read(&experiment.spec, plan, results)?;
-    report.write_tables()?;
-    report.write_figures()?;
-    print(&report.markdown())?;
+pub fn publish(sweep: &Sweep, results: &Results) -> Result<()> {
+    let lock = results.lock()?;
+    let tables = match sweep.plain() {
+        Some(experiment) => {
+            let report = Report::read(&experiment.spec, &Plan::new(experiment), results)?;
+            report.write_tables()?;
+            report.write_figures()?;
+            report.markdown()
+        }
+        None => SweepReport::publish(sweep, results)?,
+    };
+    drop(lock);
+    print(&tables)?;
     print(&format!(
         "Results are in {}, and figures in {}.",
         results.folder.display(),
         results.figures.display()
     ))
+}
+
+pub fn schema() -> Result<()> {
+    print(&serde_json::to_string_pretty(&harness::schema::<Spec>())?)
 }

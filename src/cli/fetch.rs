@@ -1,11 +1,13 @@
-//! `catchwise fetch`, and the cache folder that it shares with `run`.
+//! `catchwise fetch`.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
+use super::cache::Cache;
 use super::{experiment, note};
-use crate::exceptions;
+use crate::exceptions::{self, Sweep};
+use crate::harness::files;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -15,26 +17,26 @@ pub struct Args {
     cache: Cache,
 }
 
-#[derive(clap::Args)]
-pub struct Cache {
-    /// The folder for downloads and finished steps [default: catchwise, in the user's cache folder]
-    #[arg(long, value_name = "DIR", env = "CATCHWISE_CACHE")]
-    cache: Option<PathBuf>,
-}
-
-impl Cache {
-    pub fn folder(&self) -> Result<PathBuf> {
-        let default = || Some(dirs::cache_dir()?.join("catchwise"));
-        (self.cache.clone().or_else(default))
-            .context("this user has no cache folder; set CATCHWISE_CACHE")
-    }
-}
-
 pub fn run(args: &Args) -> Result<()> {
-    let (experiment, _) = args.experiment.load()?;
+    let (sweep, _) = args.experiment.load()?;
+    let mut corpora = sweep
+        .points
+        .iter()
+        .map(|point| &point.experiment.spec.corpus);
     ensure!(
-        !experiment.spec.corpus.links.0.is_empty(),
+        corpora.any(|corpus| !corpus.links.0.is_empty()),
         "the spec has no [corpus.links.NAME]; `catchwise run` downloads other sources as it needs them"
     );
-    exceptions::fetch(&experiment, &args.cache.folder()?, &note)
+    links(&sweep, &args.cache)
+}
+
+/// Points with the same tables of links fetch once.
+pub fn links(sweep: &Sweep, cache: &Cache) -> Result<()> {
+    let mut seen = BTreeSet::new();
+    for experiment in sweep.points.iter().map(|point| &point.experiment) {
+        if seen.insert(files::digest(&experiment.spec.corpus.links)) {
+            exceptions::fetch(experiment, &cache.folder()?, &note)?;
+        }
+    }
+    Ok(())
 }

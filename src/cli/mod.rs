@@ -1,12 +1,16 @@
 //! Arguments, progress and exit codes. The only part that prints.
 
 mod bench;
+mod cache;
 mod doctor;
 mod experiment;
 mod fetch;
+mod history;
+mod job;
 pub mod mine;
 mod progress;
 mod run;
+mod runner;
 mod score;
 
 use std::io::{self, Write};
@@ -25,6 +29,16 @@ enum Command {
     Fetch(fetch::Args),
     /// Redraw an experiment's tables and figures from its recorded results
     Report(experiment::Args),
+    /// List the recorded runs
+    Runs(history::RunsArgs),
+    /// Show how two recorded runs differ, in settings and in scores
+    Compare(history::CompareArgs),
+    /// Remove from the cache the steps that have not been used for long
+    Prune(cache::PruneArgs),
+    /// Print the JSON Schema of specs
+    Schema,
+    #[command(hide = true)]
+    Job(job::Args),
     /// Print every try statement that has a handler, as JSON Lines
     Mine(mine::Args),
     /// Print the metrics of any tool's predictions, as CSV
@@ -39,6 +53,11 @@ pub fn main() -> ExitCode {
     let done = match Command::parse() {
         Command::Run(args) => run::run(&args),
         Command::Report(args) => experiment::report(&args),
+        Command::Runs(args) => history::runs(&args),
+        Command::Compare(args) => history::compare(&args),
+        Command::Prune(args) => cache::prune(&args),
+        Command::Schema => experiment::schema(),
+        Command::Job(args) => job::run(&args),
         Command::Mine(args) => mine::run(args),
         Command::Fetch(args) => fetch::run(&args),
         Command::Score(args) => score::run(args),

@@ -69,6 +69,7 @@ impl<'a> Progress<'a> {
                 }
             }
             Event::Note { step, text } => self.line(&format!("{}: {text}", graph.name(*step))),
+            Event::Message(text) => self.line(text),
             Event::Finished { step, outcome } => self.finish(*step, outcome),
         }
         let (done, left) = self.estimated_seconds();

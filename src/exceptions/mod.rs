@@ -4,9 +4,11 @@
 //! and the [`Report`] is drawn from those alone.
 
 mod corpus;
+mod curves;
 mod dataset;
 mod fetching;
 mod figures;
+mod history;
 mod labels;
 mod links;
 mod lock;
@@ -20,15 +22,20 @@ mod results;
 mod samples;
 mod spec;
 mod split;
+mod sweep;
+mod sweep_report;
 mod tables;
 pub mod text;
 mod tuning;
 
 pub use fetching::fetch;
+pub use history::{compare_runs, list_runs};
 pub use plan::{Plan, Planner, Row, Selection};
 pub use recorder::Recorder;
 pub use report::Report;
 pub use results::Results;
 pub use spec::{Experiment, Spec};
 pub use split::{Example, Fitted, Input, Learner, Split};
+pub use sweep::Sweep;
+pub use sweep_report::SweepReport;
 pub use tuning::Tuning;

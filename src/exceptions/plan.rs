@@ -10,12 +10,11 @@ use super::{Experiment, Spec, dataset, mining, text};
 use crate::hardware::Hardware;
 use crate::harness::{Graph, StepId, files, nearest};
 
-/// Every step of an experiment. The same spec gives the same names in any process.
+/// The steps of an experiment in some graph. The same specs give the same steps in any process.
 pub struct Plan {
-    pub graph: Graph,
     /// By data set, then by model, in the spec's order.
     pub rows: Vec<Row>,
-    datasets: BTreeMap<String, StepId>,
+    dataset_recipes: BTreeMap<String, String>,
 }
 
 /// One model on one data set.
@@ -28,51 +27,51 @@ pub struct Row {
     pub folds: Vec<StepId>,
     /// The same splits, each without its test fold.
     pub tunings: Vec<StepId>,
+    /// What else its folds read.
+    pub(super) inputs: Vec<StepId>,
+    recipe: String,
 }
 
 impl Plan {
     /// Enough to read results: hardware changes neither the steps nor their recipes.
     pub fn new(experiment: &Experiment) -> Self {
-        Self::on(experiment, Hardware::Cpu)
+        Self::add(&mut Graph::default(), experiment, Hardware::Cpu)
     }
 
-    pub fn on(experiment: &Experiment, hardware: Hardware) -> Self {
+    /// Adds the steps that `graph` lacks, so that experiments in one graph share the rest.
+    pub fn add(graph: &mut Graph, experiment: &Experiment, hardware: Hardware) -> Self {
         let mut planner = Planner {
             experiment,
             hardware,
-            graph: Graph::default(),
+            graph: std::mem::take(graph),
         };
-        let (mut rows, mut datasets) = (Vec::new(), BTreeMap::new());
+        let (mut rows, mut dataset_recipes) = (Vec::new(), BTreeMap::new());
         for dataset in experiment.spec.datasets.names() {
-            datasets.insert(dataset.into(), planner.dataset(dataset));
+            let step = planner.dataset(dataset);
+            dataset_recipes.insert(dataset.into(), planner.graph.recipe(step).into());
             for (name, model) in experiment.spec.models.iter() {
                 rows.push(planner.row(dataset, name, &model.kind));
             }
         }
         planner.text();
+        *graph = planner.graph;
         Self {
-            graph: planner.graph,
             rows,
-            datasets,
+            dataset_recipes,
         }
     }
 
     /// A digest of every setting that reaches a row's predictions.
-    pub(super) fn recipe(&self, dataset: &str, model: &str) -> Option<String> {
+    pub(super) fn recipe(&self, dataset: &str, model: &str) -> Option<&str> {
         let row = self
             .rows
             .iter()
             .find(|row| row.dataset == dataset && row.model == model)?;
-        let recipes: Vec<_> = row
-            .folds
-            .iter()
-            .map(|&fold| self.graph.recipe(fold))
-            .collect();
-        Some(files::digest(&recipes))
+        Some(&row.recipe)
     }
 
     pub(super) fn dataset_recipe(&self, dataset: &str) -> Option<&str> {
-        Some(self.graph.recipe(*self.datasets.get(dataset)?))
+        Some(self.dataset_recipes.get(dataset)?)
     }
 }
 
@@ -90,7 +89,7 @@ impl<'a> Planner<'a> {
 
     /// The text for tokenizers and pre-training. Read it with [`super::text::read`].
     pub fn text(&mut self) -> StepId {
-        let step = text::step(self);
+        let step = text::step(self).gate();
         self.graph.add(step)
     }
 
@@ -114,7 +113,13 @@ impl<'a> Planner<'a> {
     }
 
     fn dataset(&mut self, name: &str) -> StepId {
-        let step = dataset::step(self, name);
+        let place = self.experiment.fold_count_place.clone();
+        let locate = move |error: anyhow::Error| match error.to_string().starts_with("folds.count")
+        {
+            true => error.context(place.clone()),
+            false => error,
+        };
+        let step = dataset::step(self, name).gate().map_error(locate);
         self.graph.add(step)
     }
 
@@ -130,7 +135,7 @@ impl<'a> Planner<'a> {
                     .settings(kind),
             )
         };
-        let folds = (0..count)
+        let folds: Vec<_> = (0..count)
             .map(|fold| add(format!("fold/{dataset}/{model}/{fold}"), fold, true))
             .collect();
         let tunings = (0..count)
@@ -142,7 +147,10 @@ impl<'a> Planner<'a> {
                 )
             })
             .collect();
+        let recipes = Vec::from_iter(folds.iter().map(|&fold| self.graph.recipe(fold)));
         Row {
+            recipe: files::digest(&recipes),
+            inputs: learner.inputs,
             dataset: dataset.into(),
             model: model.into(),
             dataset_step,

@@ -67,6 +67,7 @@ pub struct Row {
 }
 
 /// A metric over the folds.
+#[derive(Clone, Copy)]
 pub struct Score {
     pub mean: f64,
     pub deviation: f64,

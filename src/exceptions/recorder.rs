@@ -1,13 +1,13 @@
 //! Writes each row to the results as soon as its last fold finishes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use anyhow::{Result, anyhow};
 
 use super::dataset::Dataset;
 use super::results::{DatasetRecord, FORMAT, FoldRecord, RowRecord};
-use super::{Experiment, Fitted, Plan, Report, Results, Row, predictions};
+use super::{Experiment, Fitted, Plan, Report, Results, Row, curves, predictions};
 use crate::harness::{Origin, Outcome, Output, StepId, files};
 
 pub struct Recorder<'a> {
@@ -16,6 +16,8 @@ pub struct Recorder<'a> {
     results: &'a Results,
     origin: Origin,
     waiting: Vec<Row>,
+    /// The steps that those rows are made from.
+    wanted: BTreeSet<StepId>,
     finished: BTreeMap<StepId, Outcome>,
 }
 
@@ -26,14 +28,24 @@ impl<'a> Recorder<'a> {
         plan: &'a Plan,
         results: &'a Results,
         rows: Vec<Row>,
+        origin: Origin,
     ) -> Result<Self> {
-        Report::read(&experiment.spec, plan, results)?;
-        let origin = Origin::now(&experiment.folder);
+        if results.folder.exists() {
+            let _lock = results.lock()?;
+            Report::read(&experiment.spec, plan, results)?;
+        }
+        let wanted = rows.iter().flat_map(|row| {
+            row.folds
+                .iter()
+                .chain(&row.inputs)
+                .chain([&row.dataset_step])
+        });
         Ok(Self {
             experiment,
             plan,
             results,
             origin,
+            wanted: wanted.copied().collect(),
             waiting: rows,
             finished: BTreeMap::new(),
         })
@@ -41,14 +53,21 @@ impl<'a> Recorder<'a> {
 
     /// Takes note of a finished step, and records each row that it completes.
     pub fn finish(&mut self, step: StepId, outcome: &Outcome) -> Result<()> {
+        if !self.wanted.contains(&step) {
+            return Ok(());
+        }
         self.finished.insert(step, outcome.clone());
         let complete = |row: &mut Row| {
-            row.folds
+            let mut steps = row
+                .folds
                 .iter()
-                .all(|fold| self.finished.contains_key(fold))
+                .chain(&row.inputs)
+                .chain([&row.dataset_step]);
+            steps.all(|step| self.finished.contains_key(step))
         };
         let rows: Vec<_> = self.waiting.extract_if(.., complete).collect();
         for row in &rows {
+            let _lock = self.results.lock()?;
             let dataset = self.finished[&row.dataset_step].output();
             let dataset = Dataset::read(dataset.map_err(|reason| anyhow!("{reason}"))?)?;
             self.record_dataset(&row.dataset, &dataset)?;
@@ -89,6 +108,15 @@ impl<'a> Recorder<'a> {
             .map(|output| Fitted::read(output))
             .collect::<Result<Vec<_>>>()?;
         let csv = predictions::render(dataset, &folds)?;
+        let inputs = row
+            .inputs
+            .iter()
+            .flat_map(|input| self.finished[input].output());
+        curves::write(
+            &self.results.curves_path(row),
+            &folds,
+            &Vec::from_iter(inputs),
+        )?;
         let (path, provenance) = (
             self.results.predictions_path(row),
             self.results.provenance_path(row),

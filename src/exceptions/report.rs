@@ -1,5 +1,7 @@
 //! Measures the recorded predictions, and writes the summary, tables and figures.
 
+use std::path::Path;
+
 use anyhow::{Result, ensure};
 
 use super::dataset::Census;
@@ -12,7 +14,7 @@ use crate::report::Table;
 pub struct Report<'a> {
     spec: &'a Spec,
     results: &'a Results,
-    datasets: Vec<DatasetReport<'a>>,
+    pub(super) datasets: Vec<DatasetReport<'a>>,
 }
 
 pub(super) struct DatasetReport<'a> {
@@ -81,16 +83,9 @@ impl<'a> Report<'a> {
     pub fn write_tables(&self) -> Result<()> {
         let folder = &self.results.folder;
         files::write(&folder.join("summary.csv"), self.summary()?)?;
-        for (name, table) in self.tables() {
-            for (extension, text) in [
-                ("csv", table.to_csv()),
-                ("md", table.to_markdown()),
-                ("tex", table.to_latex()),
-            ] {
-                files::write(&folder.join(name).with_extension(extension), text)?;
-            }
-        }
-        Ok(())
+        self.tables()
+            .iter()
+            .try_for_each(|(name, table)| write_table(folder, name, table))
     }
 
     pub fn write_figures(&self) -> Result<()> {
@@ -126,27 +121,49 @@ impl<'a> Report<'a> {
     fn summary(&self) -> Result<Vec<u8>> {
         let mut writer = csv::Writer::from_writer(Vec::new());
         writer.write_record(["dataset", "model", "metric", "mean", "std", "folds"])?;
+        self.summary_rows()
+            .iter()
+            .try_for_each(|row| writer.write_record(row))?;
+        Ok(writer.into_inner()?)
+    }
+
+    pub(super) fn summary_rows(&self) -> Vec<[String; 6]> {
+        let mut rows = Vec::new();
         for dataset in &self.datasets {
             for model in &dataset.models {
                 let Ok(measured) = &model.measured else {
                     continue;
                 };
-                for (metric, score) in Metric::ALL.iter().zip(&measured.scores) {
-                    let [mean, deviation] =
-                        [score.mean, score.deviation].map(|value| format!("{value:.6}"));
-                    writer.serialize((
-                        dataset.name,
-                        model.name,
-                        metric.name(),
-                        mean,
-                        deviation,
-                        measured.folds,
-                    ))?;
-                }
+                rows.extend(
+                    Metric::ALL
+                        .iter()
+                        .zip(&measured.scores)
+                        .map(|(metric, score)| {
+                            [
+                                dataset.name.into(),
+                                model.name.into(),
+                                metric.name().into(),
+                                format!("{:.6}", score.mean),
+                                format!("{:.6}", score.deviation),
+                                measured.folds.to_string(),
+                            ]
+                        }),
+                );
             }
         }
-        Ok(writer.into_inner()?)
+        rows
     }
+}
+
+pub(super) fn write_table(folder: &Path, name: &str, table: &Table) -> Result<()> {
+    let forms = [
+        ("csv", table.to_csv()),
+        ("md", table.to_markdown()),
+        ("tex", table.to_latex()),
+    ];
+    forms.iter().try_for_each(|(extension, text)| {
+        files::write(&folder.join(name).with_extension(extension), text)
+    })
 }
 
 impl Measured {

@@ -1,6 +1,7 @@
 //! The folder of recorded results, and the rule for which of them still answer a spec.
 
 use std::collections::BTreeMap;
+use std::fs::{self, File};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -44,12 +45,27 @@ pub(super) struct FoldRecord {
     pub details: BTreeMap<String, serde_json::Value>,
 }
 
+#[derive(Clone)]
 pub struct Results {
     pub folder: PathBuf,
     pub figures: PathBuf,
 }
 
 impl Results {
+    /// Makes the folder, and keeps other runs on this machine out of it while the lock lives.
+    pub fn lock(&self) -> Result<File> {
+        let folder = fs::create_dir_all(&self.folder).and_then(|()| File::open(&self.folder));
+        let locked = folder.and_then(|folder| folder.lock().map(|()| folder));
+        locked.with_context(|| format!("cannot write to {}", self.folder.display()))
+    }
+
+    pub(super) fn curves_path(&self, row: &Row) -> PathBuf {
+        self.folder
+            .join("tensorboard")
+            .join(&row.dataset)
+            .join(&row.model)
+    }
+
     pub(super) fn dataset_path(&self, dataset: &str) -> PathBuf {
         self.folder.join("datasets").join(format!("{dataset}.json"))
     }
@@ -82,7 +98,7 @@ impl Results {
     /// Why a row cannot be shown, if it cannot. A record's settings are read and planned anew, so
     /// it stays valid when a later release adds a key with a default.
     pub(super) fn why_missing(&self, plan: &Plan, row: &Row) -> Result<Option<String>> {
-        let recipe = |plan: &Plan| plan.recipe(&row.dataset, &row.model);
+        let recipe = |plan: &Plan| plan.recipe(&row.dataset, &row.model).map(String::from);
         let digest = self
             .dataset(plan, &row.dataset)?
             .map(|dataset| dataset.digest);
@@ -105,7 +121,7 @@ impl Results {
     }
 }
 
-fn read_record<T: DeserializeOwned>(path: PathBuf) -> Result<Option<T>> {
+pub(super) fn read_record<T: DeserializeOwned>(path: PathBuf) -> Result<Option<T>> {
     #[derive(Deserialize)]
     struct Versioned {
         format: u64,

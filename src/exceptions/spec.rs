@@ -1,9 +1,11 @@
 //! Every choice of an experiment, and the checks made before any work.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
 use super::corpus::{CorpusSpec, Project, check_groups};
@@ -11,7 +13,7 @@ use super::labels::LabelSpec;
 use super::predictors::{Kind, TrainingSpec};
 use super::text::TextSpec;
 use crate::eval::Metric;
-use crate::harness::{Document, Ordered, Override, Section, nearest};
+use crate::harness::{Document, Ordered, Override, Section, nearest, tagged_schema};
 use crate::text::CopyThresholds;
 
 const MAX_FOLDS: usize = 1000;
@@ -31,11 +33,18 @@ pub struct Experiment {
     /// The spec's folder, where its relative paths start.
     #[serde(skip)]
     pub folder: PathBuf,
+    /// Where `folds.count` is set, which only the samples can show to be too high.
+    #[serde(skip)]
+    pub(super) fold_count_place: String,
 }
 
 impl Experiment {
+    /// For a spec with neither `[sweep]` nor `[slurm]`. [`super::Sweep::load`] takes any.
     pub fn load(path: &Path, overrides: &[Override]) -> Result<Self> {
-        let mut document = Document::load(path, overrides)?;
+        Self::read(Document::load(path, overrides)?, path)
+    }
+
+    pub(super) fn read(mut document: Document, path: &Path) -> Result<Self> {
         let folder = Path::new(".").join(path).with_file_name("");
         for keys in PATHS {
             document.rebase(keys, |_| true);
@@ -54,17 +63,21 @@ impl Experiment {
             spec,
             projects,
             folder,
+            fold_count_place: root.at("folds").at("count").label().into(),
         })
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Spec {
+    /// The version of the spec format.
     pub format: u32,
+    /// Decides the folds, the choice of text and all training.
     #[serde(default)]
     pub seed: u64,
     pub corpus: CorpusSpec,
+    /// By name, each made of groups of the corpus.
     pub datasets: Ordered<DatasetSpec>,
     #[serde(default)]
     pub labels: LabelSpec,
@@ -78,23 +91,27 @@ pub struct Spec {
     pub text: TextSpec,
     #[serde(default)]
     pub training: TrainingSpec,
+    /// By name. Rows and colours follow their order.
     pub models: Ordered<ModelSpec>,
     #[serde(default)]
     pub published: Ordered<Published>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DatasetSpec {
+    /// Its name in tables and figures.
     pub title: Option<String>,
+    /// The groups of the corpus that it is made of.
     pub groups: Vec<String>,
     /// A predictions file whose folds are used instead of new ones.
     pub folds_from: Option<PathBuf>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CopySpec {
+    /// Leaves out files that declare themselves generated.
     pub drop_generated: bool,
     /// Keeps one of the samples that have the same tokens and labels.
     pub collapse: bool,
@@ -114,9 +131,10 @@ impl Default for CopySpec {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct FoldSpec {
+    /// One fold tests, the next validates, and the rest train.
     pub count: usize,
     pub by: FoldUnit,
 }
@@ -131,16 +149,17 @@ impl Default for FoldSpec {
 }
 
 /// What is never divided between folds.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum FoldUnit {
     Cluster,
     Project,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct MetricSpec {
+    /// The probability from which a label counts as predicted.
     pub threshold: f64,
 }
 
@@ -157,6 +176,21 @@ pub struct ModelSpec {
     pub kind: Kind,
 }
 
+impl JsonSchema for ModelSpec {
+    fn schema_name() -> Cow<'static, str> {
+        "ModelSpec".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        let title = serde_json::json!({ "description": "Its name in tables and figures.", "type": "string" });
+        tagged_schema(
+            &Kind::json_schema(generator),
+            "kind",
+            &serde_json::json!({ "title": title }),
+        )
+    }
+}
+
 impl ModelSpec {
     pub fn caption(&self, name: &str) -> String {
         let title = self.title.as_deref().unwrap_or(name);
@@ -168,7 +202,7 @@ impl ModelSpec {
 }
 
 /// Figures that others reported. They appear in tables, marked, and never in `summary.csv`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Published {
     pub title: String,

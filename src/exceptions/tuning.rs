@@ -13,7 +13,7 @@ pub struct Tuning {
     rows: Vec<Row>,
     withheld: usize,
     threshold: f64,
-    finished: BTreeMap<StepId, Outcome>,
+    datasets: BTreeMap<StepId, Outcome>,
 }
 
 impl Tuning {
@@ -28,7 +28,7 @@ impl Tuning {
             rows,
             withheld: (validation_fold + count - 1) % count,
             threshold: spec.metrics.threshold,
-            finished: BTreeMap::new(),
+            datasets: BTreeMap::new(),
         })
     }
 
@@ -41,7 +41,9 @@ impl Tuning {
 
     /// Takes note of a finished step, and gives a line for each row that it completes.
     pub fn finish(&mut self, step: StepId, outcome: &Outcome) -> Result<Vec<String>> {
-        self.finished.insert(step, outcome.clone());
+        if self.rows.iter().any(|row| row.dataset_step == step) {
+            self.datasets.insert(step, outcome.clone());
+        }
         let rows = self
             .rows
             .iter()
@@ -62,7 +64,7 @@ impl Tuning {
             Ok(output) => output,
             Err(reason) => return Ok(format!("not run: {reason}")),
         };
-        let dataset = self.finished[&row.dataset_step].output();
+        let dataset = self.datasets[&row.dataset_step].output();
         let dataset = Dataset::read(dataset.map_err(|reason| anyhow!("{reason}"))?)?;
         let (split, fitted) = (
             Split::new(&dataset, self.withheld, 0),

@@ -8,6 +8,8 @@ use std::thread;
 
 use anyhow::{Context as _, Result, anyhow};
 
+use super::graph::Inputs;
+use super::lease::Lease;
 use super::{Context, Graph, Output, StepId, Store, Unavailable};
 
 /// Parsers recurse, and the default for a thread is a quarter of the main thread's.
@@ -44,6 +46,8 @@ pub enum Event {
         step: StepId,
         text: String,
     },
+    /// About the run as a whole.
+    Message(String),
     Finished {
         step: StepId,
         outcome: Outcome,
@@ -58,19 +62,30 @@ pub fn survey(
 ) -> Result<Vec<(StepId, Option<Output>)>> {
     let needed = graph.needed(targets);
     let mut cached = BTreeMap::new();
-    for &id in &needed {
-        let step = &graph.steps[id.0];
-        if step.inputs.iter().all(|input| cached.contains_key(input)) {
-            let key = step
-                .key(&cached)
-                .with_context(|| format!("step {}", step.name))?;
-            cached.extend(store.find(&key).map(|output| (id, output)));
-        }
-    }
+    find_cached(graph, store, &needed, &mut cached)?;
     Ok(needed
         .into_iter()
         .map(|id| (id, cached.remove(&id)))
         .collect())
+}
+
+/// Adds to `cached` those of `steps` that the store has.
+pub(super) fn find_cached(
+    graph: &Graph,
+    store: &Store,
+    steps: &[StepId],
+    cached: &mut Inputs,
+) -> Result<()> {
+    for &id in steps {
+        let step = &graph.steps[id.0];
+        if step.inputs.iter().all(|input| cached.contains_key(input)) {
+            let key = step
+                .key(cached)
+                .with_context(|| format!("step {}", step.name))?;
+            cached.extend(store.find(&key).map(|output| (id, output)));
+        }
+    }
+    Ok(())
 }
 
 /// Does whatever the targets lack. After a failure no step starts, but running ones finish, and
@@ -84,10 +99,15 @@ pub fn execute(
 ) -> Result<()> {
     let surveyed = survey(graph, store, targets)?;
     let needed: Vec<_> = surveyed.iter().map(|(id, _)| *id).collect();
+    let lease = &Lease::new(store)?;
     let mut schedule = Schedule::new(graph, &needed);
     observe(&Event::Planned(needed))?;
     for (step, output) in surveyed {
-        if let Some(outcome) = output.map(Outcome::Cached) {
+        let Some(output) = output else { continue };
+        lease.pin(output.key())?;
+        // It may have been pruned since the survey.
+        if store.step_name(output.key()).is_some() {
+            let outcome = Outcome::Cached(output);
             schedule.finish(step, &outcome);
             observe(&Event::Finished { step, outcome })?;
         }
@@ -106,11 +126,7 @@ pub fn execute(
                 scope.spawn(move || {
                     // Sending fails only if the observer panicked, and then nobody is left to tell.
                     let send = |event| drop(sender.send(Ok(event)));
-                    let outcome = match inputs {
-                        Ok(inputs) => run(graph, store, step, &inputs, &send),
-                        Err(reason) => Ok(Outcome::Unavailable(reason)),
-                    };
-                    let outcome = outcome.with_context(|| format!("step {}", graph.name(step)));
+                    let outcome = run(graph, lease, step, inputs, &send);
                     drop(sender.send(outcome.map(|outcome| Event::Finished { step, outcome })));
                 });
             }
@@ -127,18 +143,22 @@ pub fn execute(
     })
 }
 
-type Inputs = BTreeMap<StepId, Output>;
-
-fn run(
+/// Does one step on one core, unless it is cached or an input is unavailable.
+pub(super) fn run(
     graph: &Graph,
-    store: &Store,
+    lease: &Lease,
     id: StepId,
-    inputs: &Inputs,
+    inputs: Result<Inputs, String>,
     send: &(dyn Fn(Event) + Sync),
 ) -> Result<Outcome> {
-    let step = &graph.steps[id.0];
+    let (step, store) = (&graph.steps[id.0], lease.store);
+    let inputs = match &inputs {
+        Ok(inputs) => inputs,
+        Err(reason) => return Ok(Outcome::Unavailable(reason.clone())),
+    };
     let attempt = || {
         let key = step.key(inputs)?;
+        lease.pin(&key)?;
         let _lock = store.lock(&key)?;
         if let Some(output) = store.find(&key) {
             return Ok(Outcome::Cached(output));
@@ -169,12 +189,16 @@ fn run(
                 .downcast()
                 .map(|Unavailable(reason)| Outcome::Unavailable(reason))
         })
+        .with_context(|| format!("step {}", step.name))
 }
 
 /// Picks the step at the head of the longest chain of work still to do.
 struct Schedule<'a> {
     graph: &'a Graph,
     waiting: BTreeSet<StepId>,
+    /// The gates that have not finished, and the steps that need not wait for them.
+    gates: BTreeSet<StepId>,
+    first: BTreeSet<StepId>,
     chain_seconds: Vec<f64>,
     finished: BTreeMap<StepId, Outcome>,
 }
@@ -192,6 +216,12 @@ impl<'a> Schedule<'a> {
         Self {
             graph,
             waiting: needed.iter().copied().collect(),
+            gates: needed
+                .iter()
+                .copied()
+                .filter(|id| graph.steps[id.0].is_gate)
+                .collect(),
+            first: graph.first(needed).into_iter().collect(),
             chain_seconds,
             finished: BTreeMap::new(),
         }
@@ -199,6 +229,7 @@ impl<'a> Schedule<'a> {
 
     fn finish(&mut self, step: StepId, outcome: &Outcome) {
         self.waiting.remove(&step);
+        self.gates.remove(&step);
         self.finished.insert(step, outcome.clone());
     }
 
@@ -208,12 +239,11 @@ impl<'a> Schedule<'a> {
         let ready = self
             .waiting
             .iter()
+            .filter(|id| self.gates.is_empty() || self.first.contains(id))
             .filter(|id| inputs_of(**id).all(|input| self.finished.contains_key(input)));
         let step =
             *ready.min_by(|a, b| self.chain_seconds[b.0].total_cmp(&self.chain_seconds[a.0]))?;
-        let inputs = inputs_of(step)
-            .map(|id| Ok((*id, self.finished[id].output()?.clone())))
-            .collect();
+        let inputs = self.graph.inputs(step, &self.finished);
         self.waiting.remove(&step);
         Some((step, inputs))
     }

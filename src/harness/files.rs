@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -28,19 +29,43 @@ pub fn checksum(path: &Path) -> Result<String> {
     Ok(format!("{:x}", hasher.finalize()))
 }
 
+/// A name for the folder of some settings: readable where it can be, and told apart by a digest.
+pub fn folder_name(settings: &[String]) -> String {
+    let plain = |c: char| match c.is_ascii_alphanumeric() || "._=".contains(c) {
+        true => c,
+        false => '-',
+    };
+    let readable: String = settings.join("-").chars().map(plain).take(60).collect();
+    format!("{readable}-{}", &digest(&settings)[..8])
+}
+
 /// Replaces a file in one step, making its folder if need be.
 pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    // The name is fixed, so that the next write clears away what a kill left.
+    let name = path.file_name().unwrap_or_default().display();
+    let partial = path.with_file_name(format!(".{name}.partial"));
     let attempt = || -> io::Result<()> {
-        let folder = path.parent().unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
-        // Opened by us, since temporary files are otherwise private to their owner.
-        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        file.write_all(bytes.as_ref())?;
-        file.as_file().sync_all()?;
-        file.persist(path)?;
-        Ok(())
+        fs::create_dir_all(path.parent().unwrap_or(Path::new(".")))?;
+        let mut file = open_alone(&partial)?;
+        let written = (file.set_len(0))
+            .and_then(|()| file.write_all(bytes.as_ref()))
+            .and_then(|()| file.sync_all())
+            .and_then(|()| fs::rename(&partial, path));
+        written.inspect_err(|_| drop(fs::remove_file(&partial)))
     };
     attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Opens and locks a file that the writer before us may rename while we wait.
+fn open_alone(path: &Path) -> io::Result<File> {
+    loop {
+        let file = File::options().append(true).create(true).open(path)?;
+        file.lock()?;
+        let ours = file.metadata()?.ino();
+        if fs::metadata(path).is_ok_and(|named| named.ino() == ours) {
+            return Ok(file);
+        }
+    }
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {

@@ -7,14 +7,14 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::executor::Event;
-use super::{Output, files, nearest};
+use super::{Event, Outcome, Output, files, nearest};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct StepId(pub(super) usize);
 
+pub(super) type Inputs = BTreeMap<StepId, Output>;
 type Work = dyn Fn(&Context) -> Result<()> + Send + Sync;
 type Watch = dyn Fn() -> Result<String> + Send + Sync;
 
@@ -25,6 +25,7 @@ pub struct Step {
     pub(super) inputs: Vec<StepId>,
     pub(super) seconds: f64,
     pub(super) work: Box<Work>,
+    pub(super) is_gate: bool,
     settings: Vec<String>,
     code: Vec<String>,
     watch: Option<Box<Watch>>,
@@ -40,6 +41,7 @@ impl Step {
             inputs: Vec::new(),
             seconds: 1.0,
             work: Box::new(work),
+            is_gate: false,
             settings: Vec::new(),
             code: Vec::new(),
             watch: None,
@@ -79,12 +81,28 @@ impl Step {
         self
     }
 
+    /// Marks a step that can show a mistake in the spec. Only downloads, and what such steps need,
+    /// start before they have all finished.
+    pub fn gate(mut self) -> Self {
+        self.is_gate = true;
+        self
+    }
+
+    pub fn map_error(
+        mut self,
+        reword: impl Fn(anyhow::Error) -> anyhow::Error + Send + Sync + 'static,
+    ) -> Self {
+        let work = self.work;
+        self.work = Box::new(move |context| work(context).map_err(&reword));
+        self
+    }
+
     fn kind(&self) -> &str {
         self.name.split('/').next().unwrap_or_default()
     }
 
     /// Inputs count by their contents, so a step that reruns to the same bytes costs only itself.
-    pub(super) fn key(&self, inputs: &BTreeMap<StepId, Output>) -> Result<String> {
+    pub(super) fn key(&self, inputs: &Inputs) -> Result<String> {
         let contents: Vec<_> = self.inputs.iter().map(|id| inputs[id].digest()).collect();
         let watched = self.watch.as_ref().map(|watch| watch()).transpose()?;
         Ok(files::digest(&(
@@ -144,6 +162,25 @@ impl Graph {
         found.with_context(|| format!("there is no step `{name}`; {}", nearest(name, names)))
     }
 
+    /// Of `steps`, the gates with all that they need, and those with no inputs, which alone can
+    /// be downloads.
+    pub(super) fn first(&self, steps: &[StepId]) -> Vec<StepId> {
+        let is_first = |id: &StepId| self.steps[id.0].is_gate || self.steps[id.0].inputs.is_empty();
+        self.needed(&Vec::from_iter(steps.iter().copied().filter(is_first)))
+    }
+
+    /// The outputs that a step reads, or the reason why one is unavailable.
+    pub(super) fn inputs(
+        &self,
+        id: StepId,
+        finished: &BTreeMap<StepId, Outcome>,
+    ) -> Result<Inputs, String> {
+        let inputs = self.steps[id.0].inputs.iter();
+        inputs
+            .map(|id| Ok((*id, finished[id].output()?.clone())))
+            .collect()
+    }
+
     /// The targets and all that they need, inputs first.
     pub(super) fn needed(&self, targets: &[StepId]) -> Vec<StepId> {
         let mut needed = vec![false; self.steps.len()];
@@ -176,7 +213,7 @@ impl std::error::Error for Unavailable {}
 /// What a running step may use.
 pub struct Context<'a> {
     pub(super) step: StepId,
-    pub(super) inputs: &'a BTreeMap<StepId, Output>,
+    pub(super) inputs: &'a Inputs,
     pub(super) output: &'a Path,
     pub(super) scratch: &'a Path,
     pub(super) cache: &'a Path,

@@ -4,8 +4,11 @@ mod document;
 mod executor;
 pub mod files;
 mod graph;
+mod lease;
 mod ordered;
 mod provenance;
+mod schema;
+mod slurm;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -15,4 +18,6 @@ pub use executor::{Event, Outcome, execute, survey};
 pub use graph::{Context, Graph, Step, StepId, Unavailable};
 pub use ordered::Ordered;
 pub use provenance::Origin;
+pub use schema::{schema, tagged_schema};
+pub use slurm::{Job, Slurm, SlurmSpec};
 pub use store::{Output, Store};

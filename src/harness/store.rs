@@ -27,6 +27,7 @@ struct Manifest {
 /// The files of a finished step.
 #[derive(Clone, Debug)]
 pub struct Output {
+    key: String,
     folder: PathBuf,
     manifest: Manifest,
 }
@@ -43,6 +44,10 @@ impl Output {
     /// How long the step took when it ran.
     pub fn seconds(&self) -> f64 {
         self.manifest.seconds
+    }
+
+    pub(super) fn key(&self) -> &str {
+        &self.key
     }
 
     pub(super) fn digest(&self) -> String {
@@ -62,8 +67,20 @@ impl Store {
         }
     }
 
-    fn folder(&self, key: &str) -> PathBuf {
+    pub(super) fn folder(&self, key: &str) -> PathBuf {
         self.cache.join("steps").join(key)
+    }
+
+    pub(super) fn unwritable(&self) -> String {
+        let cache = self.cache.display();
+        format!(
+            "cannot write to {cache}; free some space, or set CATCHWISE_CACHE to another folder"
+        )
+    }
+
+    pub(super) fn step_name(&self, key: &str) -> Option<String> {
+        let manifest: Manifest = files::read_json(&self.folder(key).join(MANIFEST)).ok()?;
+        Some(manifest.step)
     }
 
     pub(super) fn find(&self, key: &str) -> Option<Output> {
@@ -72,25 +89,24 @@ impl Store {
         let intact = |(file, sum): (&PathBuf, &String)| {
             files::checksum(&folder.join(file)).is_ok_and(|found| found == *sum)
         };
-        manifest
-            .checksums
-            .iter()
-            .all(intact)
-            .then_some(Output { folder, manifest })
+        manifest.checksums.iter().all(intact).then_some(Output {
+            key: key.into(),
+            folder,
+            manifest,
+        })
     }
 
     /// Waits for any other process that is making `key`. The lock ends with the file or the process.
     pub(super) fn lock(&self, key: &str) -> Result<File> {
         let path = self.folder(key).with_extension("lock");
         let attempt = || -> std::io::Result<File> {
-            fs::create_dir_all(self.cache.join("steps"))?;
             let file = File::create(&path)?;
             file.lock()?;
             Ok(file)
         };
         attempt().with_context(|| {
             format!(
-                "cannot lock {}; set CATCHWISE_CACHE to a folder that you can write to",
+                "cannot lock {}; the cache needs a file system with locks",
                 path.display()
             )
         })
@@ -113,7 +129,8 @@ impl Store {
             fs::create_dir_all(path).with_context(|| format!("cannot make {}", path.display()))?;
         }
         let start = Instant::now();
-        work(&partial, &scratch)?;
+        // Half an output is of no use, and may be what filled the disk.
+        work(&partial, &scratch).inspect_err(|_| drop(files::remove(&partial)))?;
         let manifest = Manifest {
             step: step.into(),
             seconds: start.elapsed().as_secs_f64(),
@@ -124,7 +141,11 @@ impl Store {
         fs::rename(&partial, &folder)
             .with_context(|| format!("cannot make {}", folder.display()))?;
         files::remove(&scratch)?;
-        Ok(Output { folder, manifest })
+        Ok(Output {
+            key: key.into(),
+            folder,
+            manifest,
+        })
     }
 }
 

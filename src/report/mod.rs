@@ -2,9 +2,11 @@
 
 mod plot;
 mod table;
+mod tensorboard;
 
-pub use plot::{CurveGrid, CurvePlot, Panel, Series};
+pub use plot::{CurveGrid, CurvePlot, Dot, DotPlot, Panel, Series};
 pub use table::{Cell, Table, csv_text};
+pub use tensorboard::{EVENT_FILE, event_file};
 
 /// `text` on one line: each run of white space and control characters becomes one space.
 fn one_line(text: &str) -> String {

@@ -237,9 +237,10 @@ fn links_read_the_same_in_every_format() {
 #[test]
 fn the_spec_of_the_study_plans_with_no_download() {
     let experiment = Experiment::load(Path::new("experiments/papers-with-code.toml"), &[]).unwrap();
-    let plan = Plan::new(&experiment);
-    assert!(plan.graph.find("mine/papers.papers-pytorch/0").is_ok());
-    assert!(plan.graph.find("mine/torch").is_err());
+    let mut graph = catchwise::harness::Graph::default();
+    Plan::add(&mut graph, &experiment, catchwise::hardware::Hardware::Cpu);
+    assert!(graph.find("mine/papers.papers-pytorch/0").is_ok());
+    assert!(graph.find("mine/torch").is_err());
 }
 
 #[test]

@@ -6,7 +6,8 @@ use std::num::NonZeroUsize;
 use std::process::Stdio;
 
 use catchwise::exceptions::{Experiment, Plan, Recorder, Results};
-use catchwise::harness::{Event, Outcome, Store, execute};
+use catchwise::hardware::Hardware;
+use catchwise::harness::{Event, Graph, Origin, Outcome, Store, execute};
 
 use crate::lab::{self, Lab, SPEC};
 
@@ -266,16 +267,24 @@ fn an_unavailable_model_reads_not_run_and_loses_no_recorded_row() {
     let lab = Lab::new();
     let refuse = |model: &str| {
         let experiment = Experiment::load(&lab.path("small.toml"), &[]).unwrap();
-        let plan = Plan::new(&experiment);
+        let mut graph = Graph::default();
+        let plan = Plan::add(&mut graph, &experiment, Hardware::Cpu);
         let results = Results {
             folder: lab.path(RESULTS),
             figures: lab.path("figures"),
         };
         let row = plan.rows.iter().find(|row| row.model == model).unwrap();
-        let mut recorder = Recorder::new(&experiment, &plan, &results, vec![row.clone()]).unwrap();
+        let mut recorder = Recorder::new(
+            &experiment,
+            &plan,
+            &results,
+            vec![row.clone()],
+            Origin::now(&lab.path("")),
+        )
+        .unwrap();
         let store = Store::new(lab.path("cache"));
         execute(
-            &plan.graph,
+            &graph,
             &store,
             &[row.dataset_step],
             NonZeroUsize::MIN,

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use catchwise::exceptions::Experiment;
+use catchwise::exceptions::{Experiment, Sweep};
 
 use crate::lab::{Lab, SPEC};
 
@@ -166,11 +166,21 @@ fn the_shipped_specs_are_valid() {
     let paths = fs::read_dir(folder)
         .unwrap()
         .map(|entry| entry.unwrap().path());
-    let specs: Vec<_> = paths.filter(|path| path.is_file()).collect();
+    let specs: Vec<_> = paths
+        .filter(|path| path.extension().is_some_and(|end| end == "toml"))
+        .collect();
     assert!(!specs.is_empty());
     for spec in specs {
-        Experiment::load(&spec, &[]).unwrap();
+        Sweep::load(&spec, &[]).unwrap();
     }
+}
+
+#[test]
+fn the_committed_schema_is_current() {
+    assert!(
+        Lab::new().stdout("schema") == include_str!("../../experiments/spec.schema.json"),
+        "run `cargo run -- schema > experiments/spec.schema.json`"
+    );
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Predictor;
@@ -23,7 +24,7 @@ const VECTORS: &str = "vectors.safetensors";
 const BASE_WEIGHTS: usize = 85_000_000;
 const BASE_WIDTH: usize = 768;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Settings {
     /// A name on the model hub, or a folder beside the spec.
@@ -46,7 +47,7 @@ fn fine_tuning_rate() -> f64 {
     2e-5
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 enum Init {
     /// The checkpoint's weights.

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use rand::rngs::ChaCha8Rng;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -22,7 +23,7 @@ use crate::train::{self, Labelled, Masking, MultiLabel, Trainer};
 pub const CODE: &str = concat!(include_str!("classifier.rs"), env!("SOURCE_eval"));
 const ENCODER: &str = "encoder";
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ClassifierSpec {
     /// The hidden size of each direction of the Bi-LSTM, or 0 for none.

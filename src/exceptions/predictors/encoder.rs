@@ -1,6 +1,7 @@
 //! An encoder of our own: its sizes, and the steps that train its tokenizer and pre-train it.
 
 use anyhow::{Context as _, Result};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::training::{self, StepJournal, check_count, check_fraction, check_positive};
@@ -16,7 +17,7 @@ pub const CODE: &str = include_str!("encoder.rs");
 const TOKENIZER: &str = "tokenizer.json";
 const WEIGHTS: &str = "encoder.safetensors";
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct EncoderSpec {
     /// The most tokens that its tokenizer may know.
@@ -94,7 +95,7 @@ pub fn read_tokenizer(output: &Output) -> Result<Tokenizer> {
     Tokenizer::load(&output.folder().join(TOKENIZER))
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PretrainingSpec {
     /// Passes of masked language modelling over `[text]`, or 0 for none.

@@ -10,13 +10,14 @@ mod training;
 pub use training::TrainingSpec;
 
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Learner, Planner, Spec};
 use crate::harness::Section;
 
 /// The `kind` of a `[models.<name>]` table, with the table's other keys.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
     Tfidf(tfidf::Settings),

@@ -1,6 +1,7 @@
 //! A network on an encoder of our own: the study's model, and its two baselines from scratch.
 
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Predictor;
@@ -11,7 +12,7 @@ use crate::exceptions::{Learner, Planner, Spec};
 use crate::harness::Section;
 use crate::models::Weights;
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     encoder: EncoderSpec,

@@ -1,6 +1,7 @@
 //! Logistic regression on the TF-IDF of tokens, token pairs and identifier parts.
 
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Predictor;
@@ -15,7 +16,7 @@ const CODE: [&str; 3] = [
     env!("SOURCE_text"),
 ];
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// The inverse of the strength of the L2 penalty, as in scikit-learn.

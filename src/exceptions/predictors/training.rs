@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::hardware::Hardware;
@@ -11,7 +12,7 @@ use crate::harness::{Context, Section, files};
 use crate::tensor::Precision;
 use crate::train::{Journal, Schedule};
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TrainingSpec {
     /// The most passes over the training folds.
@@ -107,18 +108,21 @@ pub(super) fn seconds(weights: usize, tokens: usize) -> f64 {
 /// Keeps the state of training in the step's scratch folder, where a rerun finds it.
 pub(super) struct StepJournal<'a> {
     context: &'a Context<'a>,
-    last_kept: Cell<Instant>,
+    /// When a state is next worth keeping.
+    due: Cell<Instant>,
 }
 
 impl<'a> StepJournal<'a> {
     const FILE: &'static str = "training.state";
-    /// Short epochs are quicker to repeat than to write down.
-    const WORTH_KEEPING: Duration = Duration::from_secs(10);
+    /// Short epochs are quicker to repeat than to write down. So a write is followed by this many
+    /// times its own length of training, up to the longest pause.
+    const TRAINING_PER_WRITE: u32 = 200;
+    const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
     pub fn new(context: &'a Context) -> Self {
         Self {
             context,
-            last_kept: Cell::new(Instant::now()),
+            due: Cell::new(Instant::now()),
         }
     }
 }
@@ -129,12 +133,15 @@ impl Journal for StepJournal<'_> {
     }
 
     fn wants_state(&self) -> bool {
-        self.last_kept.get().elapsed() >= Self::WORTH_KEEPING
+        Instant::now() >= self.due.get()
     }
 
     fn keep(&self, state: &[u8]) -> Result<()> {
-        self.last_kept.set(Instant::now());
-        files::write(&self.context.scratch().join(Self::FILE), state)
+        let start = Instant::now();
+        files::write(&self.context.scratch().join(Self::FILE), state)?;
+        let pause = (start.elapsed() * Self::TRAINING_PER_WRITE).min(Self::LONGEST_PAUSE);
+        self.due.set(Instant::now() + pause);
+        Ok(())
     }
 
     fn kept(&self) -> Option<Vec<u8>> {

@@ -3,6 +3,7 @@
 mod advice;
 mod layers;
 mod section;
+mod sweep;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -16,14 +17,18 @@ use toml::{Table, Value};
 pub use advice::nearest;
 use advice::{closest, reword};
 pub use section::Section;
+pub use sweep::SweepSpec;
 
 /// The keys that any spec may have, which its study never sees.
-const OWN_KEYS: [&str; 2] = ["extends", "drop"];
+const OWN_KEYS: [&str; 4] = ["extends", "drop", "sweep", "slurm"];
 
 type Keys = Vec<String>;
 
 fn split_keys(dotted: &str) -> Keys {
-    dotted.split('.').map(|key| key.trim().into()).collect()
+    dotted
+        .split('.')
+        .map(|key| key.trim().trim_matches(['"', '\'']).into())
+        .collect()
 }
 
 /// One `--set key=value`.
@@ -50,6 +55,11 @@ impl FromStr for Override {
 }
 
 impl Override {
+    /// The first part of its key.
+    pub fn table(&self) -> &str {
+        &self.keys[0]
+    }
+
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -85,7 +95,7 @@ impl Document {
                 rank: (layer, 0),
                 folder: PathBuf::new(),
             };
-            if ["format", "extends", "drop"].contains(&change.keys[0].as_str()) {
+            if ["format", "extends", "drop"].contains(&change.table()) {
                 bail!(
                     "{}: write `{}` in the spec itself",
                     place.label,
@@ -159,8 +169,20 @@ impl Document {
     }
 
     pub fn read<T: DeserializeOwned>(&self) -> Result<T> {
-        serde_path_to_error::deserialize(Value::Table(self.values.clone())).map_err(|error| {
-            let (mut keys, mut common) = (Keys::new(), [].as_slice());
+        self.deserialize(&[], Value::Table(self.values.clone()))
+    }
+
+    /// Reads a table that is no part of the study's spec, and removes it.
+    pub(super) fn take<T: DeserializeOwned + Default>(&mut self, key: &str) -> Result<T> {
+        let value = self.values.remove(key);
+        value.map_or(Ok(T::default()), |value| {
+            self.deserialize(&[key.into()], value)
+        })
+    }
+
+    fn deserialize<T: DeserializeOwned>(&self, at: &[String], value: Value) -> Result<T> {
+        serde_path_to_error::deserialize(value).map_err(|error| {
+            let (mut keys, mut common) = (at.to_vec(), [].as_slice());
             let message = error.inner().message();
             for segment in error.path() {
                 match segment {

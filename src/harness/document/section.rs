@@ -13,7 +13,7 @@ pub struct Section<'a> {
     pub(super) keys: Keys,
 }
 
-impl Section<'_> {
+impl<'a> Section<'a> {
     /// A key of this table, or an index of this array.
     pub fn at(&self, key: impl ToString) -> Self {
         let keys = [&self.keys[..], &[key.to_string()]].concat();
@@ -42,8 +42,13 @@ impl Section<'_> {
         Err(wrong.error(format!("{rule}{}", String::from_iter(changes))))
     }
 
+    /// `file:line`, or the `--set` argument.
+    pub fn label(&self) -> &'a str {
+        &self.place().label
+    }
+
     pub fn error(&self, message: impl Display) -> Error {
-        let label = &self.place().label;
+        let label = self.label();
         match self.keys.join(".").as_str() {
             "" => anyhow!("{label}: {message}"),
             key => anyhow!("{label}: {key}: {message}"),
@@ -56,7 +61,7 @@ impl Section<'_> {
     }
 
     /// A key left at its default has the place of the table around it.
-    pub(super) fn place(&self) -> &Place {
+    pub(super) fn place(&self) -> &'a Place {
         let mut prefixes = (0..=self.keys.len())
             .rev()
             .map(|length| &self.keys[..length]);

@@ -4,6 +4,7 @@
 //! to hold its text.
 
 mod axes;
+mod dots;
 mod font;
 mod legend;
 mod sheet;
@@ -15,6 +16,7 @@ use plotters::style::RGBColor;
 use plotters::style::text_anchor::HPos;
 
 use axes::{Axes, BOTTOM_MARGIN, LEFT_MARGIN};
+pub use dots::{Dot, DotPlot};
 use font::Size;
 use legend::{Entry, Legend};
 use sheet::{DOTS_PER_INCH, Pen, Sheet, Text};

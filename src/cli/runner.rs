@@ -1,0 +1,159 @@
+//! Where and how the steps of `catchwise run` are done.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use indicatif::HumanDuration;
+
+use super::cache::Cache;
+use super::job::Frozen;
+use super::progress::Progress;
+use super::{note, print};
+use crate::exceptions::{Experiment, Sweep};
+use crate::hardware::{self, Choice, Hardware, Request};
+use crate::harness::{self, Event, Graph, Outcome, Slurm, StepId, Store};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// List the steps, which are cached, and a rough time, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Where networks are trained
+    #[arg(long, value_enum, default_value_t)]
+    device: Request,
+    /// What runs the steps
+    #[arg(long, value_enum, default_value_t)]
+    executor: Executor,
+    /// Steps to run side by side on this machine [default: one a core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub cache: Cache,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Executor {
+    /// This machine
+    #[default]
+    Local,
+    /// Job arrays, with the resources in the spec's [slurm]
+    Slurm,
+}
+
+/// A precision that this machine lacks is refused now, not after the downloads.
+pub fn choose_hardware<'a>(
+    device: Request,
+    experiments: impl IntoIterator<Item = &'a Experiment>,
+) -> Result<Choice> {
+    let choice = hardware::choose(device)?;
+    for experiment in experiments {
+        let device = choice.hardware.device(experiment.spec.training.precision);
+        device.context("training.precision")?;
+    }
+    Ok(choice)
+}
+
+pub struct Runner<'a> {
+    /// What to plan for. Jobs plan again, for their own.
+    pub hardware: Hardware,
+    slurm: Option<Slurm<'a, Frozen>>,
+    store: Store,
+    threads: NonZeroUsize,
+    dry_run: bool,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(args: &Args, sweep: &'a Sweep) -> Result<Self> {
+        let (hardware, slurm) = match args.executor {
+            Executor::Local => {
+                let choice = choose_hardware(
+                    args.device,
+                    sweep.points.iter().map(|point| &point.experiment),
+                )?;
+                note(&choice.to_string());
+                (choice.hardware, None)
+            }
+            Executor::Slurm => {
+                let has_gpu = sweep.slurm.gpus > 0;
+                ensure!(
+                    has_gpu || args.device != Request::Cuda,
+                    "the jobs have no GPU; set `gpus = 1` under [slurm]"
+                );
+                let device = if has_gpu { args.device } else { Request::Cpu };
+                let slurm = Slurm {
+                    spec: &sweep.slurm,
+                    frozen: Frozen::new(sweep, device),
+                    keys_need_a_node: device != Request::Cpu,
+                };
+                if args.dry_run && slurm.keys_need_a_node {
+                    note(
+                        "only a job can tell what is cached for its GPU, so this is the list for the CPU",
+                    );
+                }
+                (Hardware::Cpu, Some(slurm))
+            }
+        };
+        let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+        Ok(Self {
+            hardware,
+            slurm,
+            store: args.cache.store()?,
+            threads: args.threads.unwrap_or(cores),
+            dry_run: args.dry_run,
+        })
+    }
+
+    /// The most steps that may run side by side.
+    fn width(&self) -> usize {
+        self.slurm
+            .as_ref()
+            .map_or(self.threads.get(), |slurm| slurm.spec.max_jobs)
+    }
+
+    /// Runs the targets, and prints the lines that `finish` gives for each finished step.
+    pub fn run(
+        &self,
+        graph: &Graph,
+        targets: &[StepId],
+        mut finish: impl FnMut(StepId, &Outcome) -> Result<Vec<String>>,
+    ) -> Result<()> {
+        if self.dry_run {
+            return self.list(graph, targets);
+        }
+        let mut progress = Progress::new(graph, self.width());
+        let observe = |event: &Event| {
+            progress.show(event);
+            if let Event::Finished { step, outcome } = event {
+                for line in finish(*step, outcome)? {
+                    progress.suspend(|| print(&line))?;
+                }
+            }
+            Ok(())
+        };
+        match &self.slurm {
+            Some(slurm) => slurm.execute(graph, &self.store, targets, self.threads, observe),
+            None => harness::execute(graph, &self.store, targets, self.threads, observe),
+        }
+    }
+
+    fn list(&self, graph: &Graph, targets: &[StepId]) -> Result<()> {
+        let steps = harness::survey(graph, &self.store, targets)?;
+        let mut costs = Vec::new();
+        for (step, output) in &steps {
+            let state = if output.is_some() { "cached" } else { "to run" };
+            print(&format!("{state}  {}", graph.name(*step)))?;
+            costs.extend(output.is_none().then(|| graph.seconds(*step)));
+        }
+        let spread = costs.iter().sum::<f64>() / self.width() as f64;
+        let time = HumanDuration(Duration::from_secs(
+            costs.iter().copied().fold(spread, f64::max) as u64,
+        ));
+        print(&format!(
+            "{} of {} steps to run, in roughly {time}",
+            costs.len(),
+            steps.len()
+        ))
+    }
+}

@@ -1,0 +1,78 @@
+//! The JSON Schema of a spec's file, from the types that read it.
+
+use schemars::generate::SchemaSettings;
+use schemars::transform::{RecursiveTransform, Transform};
+use schemars::{JsonSchema, Schema};
+use serde_json::{Value, json};
+
+use super::SlurmSpec;
+use super::document::SweepSpec;
+
+/// The keys of a study's spec `S`, and those that any spec may have.
+pub fn schema<S: JsonSchema>() -> Value {
+    let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
+    let mut generator = settings.into_generator();
+    let mut root = generator.root_schema_for::<S>();
+    let own = json!({
+        "extends": {
+            "description": "The spec that this one starts from. Tables merge; other values are replaced.",
+            "type": "string",
+        },
+        "drop": {
+            "description": "Inherited keys to leave out, such as `models.tfidf`.",
+            "type": "array",
+            "items": { "type": "string" },
+        },
+        "sweep": generator.subschema_for::<SweepSpec>(),
+        "slurm": generator.subschema_for::<SlurmSpec>(),
+    });
+    if let (Some(Value::Object(keys)), Value::Object(own)) = (root.get_mut("properties"), own) {
+        keys.extend(own);
+    }
+    let required = root.get("required").cloned();
+    RecursiveTransform(for_one_layer).transform(&mut root);
+    let mut root = root.to_value();
+    root["required"] = json!(["format"]);
+    root["anyOf"] = json!([{ "required": ["extends"] }, { "required": required }]);
+    root
+}
+
+/// Any key may be inherited, so none is required, and a table may fit more than one choice.
+fn for_one_layer(schema: &mut Schema) {
+    schema.remove("required");
+    if let Some(choices) = schema.remove("oneOf") {
+        schema.insert("anyOf".into(), choices);
+    }
+    // TOML has no null, and editors would offer it.
+    if schema
+        .get("default")
+        .is_some_and(|default| default.is_null() || default.is_object())
+    {
+        schema.remove("default");
+    }
+    if let Some(Value::Array(types)) = schema.get_mut("type") {
+        types.retain(|name| name != "null");
+    }
+}
+
+/// The schema of an enum as [`super::Document::tag`] reads it: a variant's keys beside `tag` and
+/// those of `common`.
+pub fn tagged_schema(variants: &Schema, tag: &str, common: &Value) -> Schema {
+    let variants = variants
+        .get("oneOf")
+        .and_then(Value::as_array)
+        .into_iter()
+        .flatten();
+    let named = variants
+        .filter_map(|variant| variant["properties"].as_object())
+        .flatten();
+    let choices = named.map(|(name, table)| {
+        let mut table = table.clone();
+        table["properties"][tag] = json!({ "const": name });
+        for (key, schema) in common.as_object().into_iter().flatten() {
+            table["properties"][key] = schema.clone();
+        }
+        table
+    });
+    schemars::json_schema!({ "anyOf": Vec::from_iter(choices) })
+}

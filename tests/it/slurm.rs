@@ -1,0 +1,268 @@
+//! `--executor slurm`, on the cluster that scripts/test-slurm.sh starts.
+
+use std::fs::{self, File};
+use std::process::{Child, Command};
+use std::thread::sleep;
+use std::time::Duration;
+
+use crate::lab::{Lab, SPEC};
+
+const ONE_FOLD: &str = "run small.toml --models tfidf --folds 0";
+
+fn lab() -> Lab {
+    let ours = std::env::var_os("CATCHWISE_TEST_SLURM").is_some();
+    assert!(
+        ours,
+        "these tests cancel and pre-empt jobs; run them with scripts/test-slurm.sh"
+    );
+    Lab::new()
+}
+
+fn slurm(command: &str) -> String {
+    let mut words = command.split(' ');
+    let output = Command::new(words.next().unwrap())
+        .args(words)
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{command}: {output:?}");
+    String::from_utf8(output.stdout).unwrap().trim().into()
+}
+
+fn wait_for(mut happened: impl FnMut() -> bool) {
+    let soon = (0..1200).any(|_| {
+        sleep(Duration::from_millis(100));
+        happened()
+    });
+    assert!(soon, "{}", slurm("squeue"));
+}
+
+struct Run<'a>(&'a Lab, Child);
+
+impl<'a> Run<'a> {
+    fn start(lab: &'a Lab, arguments: &str) -> Self {
+        let mut command = lab.command(&format!("{arguments} --executor slurm"));
+        command.env("PATH", std::env::var_os("PATH").unwrap());
+        // Such standing filters must not hide the run's jobs from it.
+        command
+            .env("SQUEUE_PARTITION", "urgent")
+            .env("SCANCEL_PARTITION", "urgent");
+        let log = File::create(lab.path("log")).unwrap();
+        Self(
+            lab,
+            command
+                .stdout(log.try_clone().unwrap())
+                .stderr(log)
+                .spawn()
+                .unwrap(),
+        )
+    }
+
+    /// The id of a step's job, once that is running.
+    fn running(&self, step: &str) -> String {
+        let job = || {
+            let log = self.0.read("log");
+            Some(
+                log.split_once(&format!("{step}: submitted as job "))?
+                    .1
+                    .split_once('\n')?
+                    .0
+                    .to_owned(),
+            )
+        };
+        wait_for(|| {
+            job().is_some_and(|job| slurm(&format!("squeue -h -o %T -j {job}")) == "RUNNING")
+        });
+        job().unwrap()
+    }
+
+    fn log(mut self, status: i32) -> String {
+        wait_for(|| self.1.try_wait().unwrap().is_some());
+        let log = self.0.read("log");
+        assert_eq!(self.1.wait().unwrap().code(), Some(status), "{log}");
+        log
+    }
+}
+
+fn submitted(log: &str) -> Vec<&str> {
+    let mut steps = Vec::from_iter(
+        log.lines()
+            .filter_map(|line| Some(line.split_once(": submitted")?.0)),
+    );
+    steps.sort();
+    steps
+}
+
+/// The folder that a step will have in the cache.
+fn folder_of(lab: &Lab, step: &str) -> String {
+    fs::create_dir_all(lab.path("cache/steps")).unwrap();
+    let folder = lab.stdout(&format!("run small.toml --cache clean --step {step}"));
+    folder.trim().replace("clean", "cache")
+}
+
+/// While this lock lives, the step's job runs but does not end.
+fn hold(lab: &Lab, step: &str) -> File {
+    let lock = File::create(lab.path(&format!("{}.lock", folder_of(lab, step)))).unwrap();
+    lock.lock().unwrap();
+    lock
+}
+
+#[test]
+fn a_machine_with_no_slurm_says_so_before_any_work() {
+    let lab = Lab::new();
+    assert!(
+        lab.error("run small.toml --executor slurm")
+            .contains("use --executor local")
+    );
+    assert!(
+        lab.error("run small.toml --executor slurm --device cuda")
+            .contains("set `gpus = 1`")
+    );
+    assert!(!lab.path("cache").exists());
+}
+
+#[test]
+#[ignore = "needs scripts/test-slurm.sh"]
+fn jobs_give_the_bytes_of_a_local_run_from_the_spec_as_submitted() {
+    let lab = lab();
+    lab.stdout("run small.toml --cache clean --out expected");
+    let run = Run::start(&lab, "run small.toml --out out --cache it's%j$(here);");
+    wait_for(|| lab.read("log").contains("submitted"));
+    lab.write("small.toml", "no longer a spec");
+    let log = run.log(0);
+    assert_eq!(lab.results("out"), lab.results("expected"));
+    assert!(
+        log.contains("_3\n") && !log.contains("_4\n"),
+        "arrays are as long as allowed: {log}"
+    );
+    assert!(
+        !submitted(&log)
+            .iter()
+            .any(|step| step.starts_with("mine") || step.starts_with("checkpoint"))
+    );
+
+    lab.write("small.toml", SPEC);
+    let again = Run::start(&lab, "run small.toml --out out --cache it's%j$(here);").log(0);
+    assert_eq!(submitted(&again), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs scripts/test-slurm.sh"]
+fn a_sweep_asks_for_the_specs_resources_and_a_node_finds_what_is_cached() {
+    let lab = lab();
+    let table = "partition = 'other'\ntime = '7'\nmemory = '100M'\ngpus = 1\nmax_jobs = 1";
+    lab.write("small.toml", &format!("{SPEC}\n[slurm]\n{table}"));
+    let lock = hold(&lab, "fold/small/tfidf/1");
+    lab.stdout(ONE_FOLD);
+    let sweep = "run small.toml --models tfidf --set sweep.grid.models.tfidf.c=[30,1]";
+    lab.stdout(&format!("{sweep} --cache clean --out expected"));
+    let run = Run::start(&lab, &format!("{sweep} --out out"));
+    run.running("fold/small/tfidf/1");
+    let queued = slurm("squeue -h -r -t PD,R -o %P,%l,%m,%b");
+    assert!(
+        queued.starts_with("other,7:00,100M,")
+            && queued.ends_with("gpu:1")
+            && !queued.contains('\n'),
+        "{queued}"
+    );
+    drop(lock);
+    assert_eq!(submitted(&run.log(0)).len(), 5);
+    assert_eq!(
+        lab.read("out/sweep-summary.csv"),
+        lab.read("expected/sweep-summary.csv")
+    );
+
+    let refused = Run::start(&lab, &format!("{ONE_FOLD} --set slurm.partition=absent")).log(2);
+    assert!(
+        refused.contains("check [slurm] in the spec") && refused.contains("absent"),
+        "{refused}"
+    );
+}
+
+#[test]
+#[ignore = "needs scripts/test-slurm.sh"]
+fn a_failed_job_is_reported_with_its_log_and_a_rerun_does_what_is_missing() {
+    let lab = lab();
+    let command = "run small.toml --models tfidf,proposed";
+    lab.stdout(&format!("{command} --cache clean --out expected"));
+    let obstacle = format!("{}.scratch", folder_of(&lab, "pretrain"));
+    lab.write(&obstacle, "a file, where the step needs a folder");
+    let log = Run::start(&lab, &format!("{command} --out out")).log(2);
+    for part in [
+        "failed jobs: 1; steps that needed them: 3",
+        "ended FAILED; its log is /",
+        "    error: step pretrain: cannot make",
+    ] {
+        assert!(log.contains(part), "{log}");
+    }
+    assert_eq!(
+        lab.rows("out/summary.csv").len(),
+        10,
+        "the other row was recorded"
+    );
+    wait_for(|| slurm("squeue -h").is_empty());
+
+    fs::remove_file(lab.path(&obstacle)).unwrap();
+    let log = Run::start(&lab, &format!("{command} --out out")).log(0);
+    let missing = [
+        "fold/small/proposed/0",
+        "fold/small/proposed/1",
+        "fold/small/proposed/2",
+        "pretrain",
+    ];
+    assert_eq!(submitted(&log), missing);
+    assert_eq!(lab.results("out"), lab.results("expected"));
+}
+
+#[test]
+#[ignore = "needs scripts/test-slurm.sh"]
+fn a_job_that_is_pre_empted_or_killed_is_reported() {
+    let (lab, step) = (lab(), "fold/small/tfidf/0");
+    let lock = hold(&lab, step);
+    for (command, states) in [
+        (
+            "sbatch -p urgent -c 2 -o /dev/null --wrap true",
+            &["PREEMPTED"][..],
+        ),
+        ("scancel --full --signal=KILL JOB", &["CANCELLED", "FAILED"]),
+    ] {
+        let run = Run::start(&lab, ONE_FOLD);
+        let job = run.running(step);
+        wait_for(|| {
+            lab.snapshot("cache/runs")
+                .keys()
+                .any(|log| log.ends_with(format!("{job}.log")))
+        });
+        slurm(&command.replace("JOB", &job));
+        let log = run.log(2);
+        let told = |state| log.contains(&format!("{step}: job {job} ended {state}; its log is"));
+        assert!(states.iter().any(told), "{log}");
+    }
+    drop(lock);
+    assert_eq!(submitted(&Run::start(&lab, ONE_FOLD).log(0)), [step]);
+}
+
+#[test]
+#[ignore = "needs scripts/test-slurm.sh"]
+fn ctrl_c_cancels_our_jobs_and_spares_those_of_another_run() {
+    let (ours, theirs) = (lab(), lab());
+    let locks = [
+        hold(&theirs, "fold/small/tfidf/0"),
+        hold(&ours, "tokenizer"),
+    ];
+    let other = Run::start(&theirs, ONE_FOLD);
+    let spared = other.running("fold/small/tfidf/0");
+    let run = Run::start(&ours, "run small.toml --models proposed");
+    run.running("tokenizer");
+    let interrupt = format!("kill -INT {}", run.1.id());
+    assert!(
+        Command::new("sh")
+            .args(["-c", &interrupt])
+            .status()
+            .unwrap()
+            .success()
+    );
+    assert!(run.log(2).contains("interrupted"));
+    wait_for(|| slurm("squeue -h -r -o %i") == spared);
+    drop(locks);
+    other.log(0);
+}

@@ -1,0 +1,175 @@
+//! One spec, many points, one table.
+
+use std::fs;
+
+use crate::lab::Lab;
+
+const RUN: &str = "run sweep.toml --models tfidf,stiff";
+
+fn lab_with(sweep: &str) -> Lab {
+    let lab = Lab::new();
+    lab.write(
+        "sweep.toml",
+        &format!("format = 1\nextends = 'small.toml'\n{sweep}"),
+    );
+    lab
+}
+
+#[test]
+fn points_share_steps_and_equal_runs_of_their_own() {
+    let lab = lab_with("[sweep]\nseeds = [0, 1]\ngrid.models.tfidf.c = [0.5, 30]");
+    let steps = lab.steps_run(RUN);
+    let count = |kind| steps.iter().filter(|step| step.starts_with(kind)).count();
+    let kinds = ["mine/", "dataset/", "fold/small/stiff", "fold/small/tfidf"];
+    assert_eq!(kinds.map(count), [3, 2, 2 * 3, 4 * 3]);
+
+    let alone = "--models tfidf --set seed=1 --set models.tfidf.c=0.5 --cache other --out alone";
+    lab.stdout(&format!("run small.toml {alone}"));
+    let mut rows = lab.rows("results/sweep/sweep-summary.csv");
+    rows.retain(|row| row[1] == "0.5" && row[4] == "tfidf");
+    let second = rows.iter().filter(|row| row[2] == "1");
+    assert_eq!(
+        Vec::from_iter(second.map(|row| &row[3..])),
+        lab.rows("alone/summary.csv")
+    );
+    let file = "predictions/small/tfidf.csv";
+    assert_eq!(
+        lab.read(&format!("results/sweep/points/{}/{file}", rows[10][0])),
+        lab.read(&format!("alone/{file}"))
+    );
+
+    // The table averages the seeds, and shows once a model that the key does not reach.
+    let scores = rows.iter().filter(|row| row[5] == "auprc");
+    let [a, b] = Vec::from_iter(scores.map(|row| row[6].parse::<f64>().unwrap()))[..] else {
+        panic!("there are two seeds");
+    };
+    let table = lab.read("results/sweep/sweep.md");
+    let line = table.lines().find(|line| line.contains(" 0.5 ")).unwrap();
+    let expected = format!("{:.3} ± {:.3}", (a + b) / 2.0, (a - b).abs() / 2f64.sqrt());
+    assert!(line.contains(&expected), "{table}\nlacks {expected}");
+    assert_eq!(table.matches("Stiff").count(), 1);
+    assert!(
+        lab.read("figures/sweep/sweep.svg")
+            .contains("tfidf, models.tfidf.c = 30")
+    );
+
+    let before = (lab.snapshot("results"), lab.snapshot("figures"));
+    for folder in ["cache", "figures"] {
+        fs::remove_dir_all(lab.path(folder)).unwrap();
+    }
+    fs::remove_file(lab.path("results/sweep/sweep.md")).unwrap();
+    lab.stdout("report sweep.toml");
+    assert_eq!((lab.snapshot("results"), lab.snapshot("figures")), before);
+}
+
+#[test]
+fn paired_lists_move_together_within_a_grid() {
+    let lab = lab_with(
+        "[sweep.grid]\n'folds.by' = ['cluster']\nmetrics.threshold = [0.1, 0.2]\n\
+         [sweep.paired]\n'models.tfidf.c' = [1, 2]\nfolds.count = [3, 4]",
+    );
+    let tuned = lab.stdout(
+        "run sweep.toml --models tfidf --validate-fold 0 --set sweep.paired.models.tfidf.c=[5,6]",
+    );
+    let mut points = Vec::from_iter(
+        tuned
+            .lines()
+            .map(|line| line.split(" small/").next().unwrap()),
+    );
+    points.sort();
+    let expected = [(0.1, 3, 5), (0.1, 4, 6), (0.2, 3, 5), (0.2, 4, 6)].map(|(threshold, folds, c)| {
+        format!("folds.by=cluster metrics.threshold={threshold} folds.count={folds} models.tfidf.c={c}")
+    });
+    assert_eq!(points, expected);
+    assert!(!lab.path("results").exists());
+}
+
+#[test]
+fn every_point_is_checked_before_any_work() {
+    let many = format!("{:?}", Vec::from_iter(1..=40));
+    for (sweep, message) in [
+        (
+            "[sweep.grid]\nmodels.tfidf.c = [1,\n0]",
+            "sweep.toml:5: models.tfidf.c: must be a number above 0",
+        ),
+        (
+            "sweep.grid.'folds.cuont' = [3]",
+            "sweep.toml:3: folds.cuont: unknown key; did you mean `count`?",
+        ),
+        (
+            "sweep.grid.folds.count = [3, 'four']",
+            "sweep.toml:3: folds.count: invalid type",
+        ),
+        (
+            "sweep.grid.folds.count = 3",
+            "sweep.toml:3: sweep.grid.folds.count: must be a list",
+        ),
+        (
+            "sweep.grid.folds.count = []",
+            "sweep.toml:3: sweep.grid.folds.count: needs from 1",
+        ),
+        (
+            "sweep.grid.models.proposed.encoder.width = [8, 9]",
+            "divide the width, 9 (`width` is set at sweep.toml:3)",
+        ),
+        (
+            "sweep.gird.seed = [1]",
+            "sweep.toml:3: sweep.gird: unknown key; did you mean `grid`?",
+        ),
+        (
+            "sweeps.seeds = [1]",
+            "sweep.toml:3: sweeps: unknown key; did you mean `sweep`?",
+        ),
+        (
+            "sweep.seeds = [1, 1]",
+            "sweep.toml:3: sweep.seeds.1: repeats an earlier point",
+        ),
+        (
+            "sweep.seeds = [1]\nsweep.grid.seed = [2]",
+            "sweep.toml:3: sweep.seeds: is also swept at sweep.toml:4",
+        ),
+        (
+            "sweep.seeds = [1]\nsweep.metric = 'aurpc'",
+            "sweep.toml:4: sweep.metric: unknown metric; did you mean `auprc`?",
+        ),
+        (
+            "[sweep.paired]\nseed = [1, 2]\nfolds.count = [3]",
+            "sweep.toml:5: sweep.paired.folds.count: has 1 values, but `seed` has 2",
+        ),
+        ("[sweep]", "sweep.toml:3: sweep: sweeps nothing"),
+        (
+            &format!("[sweep]\nseeds = {many}\ngrid.models.tfidf.c = {many}"),
+            "sweep.toml:3: sweep: has 1600 points",
+        ),
+        (
+            "slurm.time = '2 hours'",
+            "sweep.toml:3: slurm.time: must be written like \"2:00:00\"",
+        ),
+        (
+            "slurm.gpu = 1",
+            "sweep.toml:3: slurm.gpu: unknown key; did you mean `gpus`?",
+        ),
+    ] {
+        let lab = lab_with(sweep);
+        let error = lab.error("run sweep.toml");
+        assert!(error.contains(message), "{error}\nlacks\n{message}");
+        assert!(!lab.path("cache").exists());
+    }
+    let error = lab_with("sweep.seeds = [1]").error("run sweep.toml --set seed=2");
+    assert!(
+        error.contains("--set seed=2: seed: is swept at sweep.toml:3"),
+        "{error}"
+    );
+}
+
+#[test]
+fn more_folds_than_clusters_are_refused_before_any_training() {
+    let log = lab_with("[sweep.grid]\nfolds.count = [3,\n500]").error("run sweep.toml");
+    assert!(
+        log.contains("sweep.toml:5: folds.count: ") && log.contains("use fewer folds"),
+        "{log}"
+    );
+    for kind in ["] tokenizer", "] pretrain", "] fold/"] {
+        assert!(!log.contains(kind), "{log}");
+    }
+}
