@@ -33,16 +33,12 @@ def tiny_model(vocabulary: int = 40) -> RobertaForMaskedLM:
 
 
 def write_expected(folder: Path) -> None:
-    model = RobertaModel.from_pretrained(
-        folder, dtype=torch.float32, add_pooling_layer=False
-    ).eval()
+    model = RobertaModel.from_pretrained(folder, dtype=torch.float32, add_pooling_layer=False).eval()
     with torch.no_grad():
         cases = [
             {
                 "ids": ids,
-                "last_hidden_state": rounded(
-                    model(torch.tensor([ids])).last_hidden_state[0]
-                ),
+                "last_hidden_state": rounded(model(torch.tensor([ids])).last_hidden_state[0]),
             }
             for ids in SEQUENCES
         ]
@@ -73,10 +69,7 @@ def write_views() -> None:
     torch.save(saved, folder / "zip.bin")
     torch.save(saved, folder / "protocol4.bin", pickle_protocol=4)
     torch.save(saved, folder / "legacy.bin", _use_new_zipfile_serialization=False)
-    expected = {
-        name: [list(t.shape), t.float().flatten().tolist()]
-        for name, t in tensors.items()
-    }
+    expected = {name: [list(t.shape), t.float().flatten().tolist()] for name, t in tensors.items()}
     (folder / "expected.json").write_text(json.dumps(expected) + "\n")
 
 

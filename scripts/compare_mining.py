@@ -51,9 +51,7 @@ def main() -> int:
     warnings.simplefilter("ignore")
     mined: dict[tuple[str, str], set[Statement]] = defaultdict(set)
     for row in map(json.loads, sys.stdin):
-        mined[row["source"], row["path"]].add(
-            (row["line"], row["nested"], tree(row["body"]))
-        )
+        mined[row["source"], row["path"]].add((row["line"], row["nested"], tree(row["body"])))
     same = different = 0
     for source in sys.argv[1:]:
         for path, text in python_files(Path(source)):

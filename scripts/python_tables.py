@@ -40,11 +40,7 @@ def upper_half(codec: str) -> str | None:
     if codec != "iso8859-1" and not hasattr(module, "decoding_table"):
         return None
     characters = bytes(range(256)).decode(codec, "replace")
-    return (
-        characters[128:]
-        if characters[:128].isascii() and characters[65] == "A"
-        else None
-    )
+    return characters[128:] if characters[:128].isascii() and characters[65] == "A" else None
 
 
 def codec_rows() -> list[str]:
@@ -52,9 +48,7 @@ def codec_rows() -> list[str]:
     names = defaultdict(set)
     for name in modules | set(aliases):
         try:
-            names[codecs.lookup(name).name].add(
-                name.replace("_", "").replace(".", "").lower()
-            )
+            names[codecs.lookup(name).name].add(name.replace("_", "").replace(".", "").lower())
         except LookupError:
             continue
     labels = {codec: label for label, group in MULTI_BYTE.items() for codec in group}

@@ -31,9 +31,7 @@ def roberta() -> None:
     split = folder("split")
     special = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
     bpe = ByteLevelBPETokenizer()
-    bpe.train_from_iterator(
-        TEXTS[:2] * 2, vocab_size=290, special_tokens=special, show_progress=False
-    )
+    bpe.train_from_iterator(TEXTS[:2] * 2, vocab_size=290, special_tokens=special, show_progress=False)
     bpe.save_model(str(split))
     added = {"<keep>": 290, "<add>": 291, "<start>": 292}
     write(split / "added_tokens.json", added)
@@ -63,9 +61,7 @@ def unigram() -> None:
     pieces = [("<unk>", 0.0), ("</s>", 0.0), *((c, -1.0) for c in "</s>")]
     tokenizer = Tokenizer(models.Unigram(pieces, 0))
     tokenizer.add_special_tokens(["<unk>", "</s>"])
-    tokenizer.post_processor = processors.TemplateProcessing(
-        single="$A </s>", special_tokens=[("</s>", 1)]
-    )
+    tokenizer.post_processor = processors.TemplateProcessing(single="$A </s>", special_tokens=[("</s>", 1)])
     write(folder("unigram") / "tokenizer.json", json.loads(tokenizer.to_str()))
 
 

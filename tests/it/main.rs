@@ -9,6 +9,7 @@ mod lab;
 mod leaks;
 mod manual;
 mod mining;
+mod roberta_base;
 mod runs;
 mod score;
 mod slurm;
