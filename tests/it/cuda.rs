@@ -12,6 +12,8 @@ use catchwise::tensor::{Backend, Device, Precision};
 use catchwise::train::{Labelled, MultiLabel, Objective, Trainer};
 use rand::{SeedableRng, rngs::ChaCha8Rng};
 
+use crate::lab::{self, Lab};
+
 const SHIM: &str = "host shim (not a GPU)";
 
 fn shim() -> Device {
@@ -157,6 +159,42 @@ fn uploads_that_outrun_the_staging_ring_arrive_whole() {
     for (buffer, values) in buffers.iter().zip(&arrays) {
         assert!(buffer.read().unwrap() == *values);
     }
+}
+
+#[test]
+#[ignore = "needs the host shim"]
+fn a_whole_run_agrees_with_the_cpu_and_records_what_it_ran_on() {
+    let lab = Lab::new();
+    lab.stdout("run small.toml --device cpu --out cpu");
+    let mut command = lab.command("run small.toml --device cuda --out cuda --threads 3");
+    // The shim calls g++.
+    let output = command
+        .env("PATH", std::env::var_os("PATH").unwrap())
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+
+    for model in lab::models() {
+        let [cpu, cuda] =
+            ["cpu", "cuda"].map(|out| lab.rows(&format!("{out}/predictions/small/{model}.csv")));
+        assert!(!cpu.is_empty() && cpu.len() == cuda.len());
+        for (cpu, cuda) in cpu.iter().zip(&cuda) {
+            let last = |row: &[String]| row.last().unwrap().parse::<f64>().unwrap();
+            assert!(
+                (last(cpu) - last(cuda)).abs() < 1e-3,
+                "{model}: {cpu:?} {cuda:?}"
+            );
+        }
+    }
+    let mut files = lab.snapshot("cuda/provenance").into_keys();
+    assert!(files.any(|file| {
+        lab.read(&format!("cuda/provenance/{}", file.display()))
+            .contains(SHIM)
+    }));
 }
 
 /// The allocations, synchronisations and launches of this thread so far.
