@@ -33,6 +33,7 @@ const STAGES: [(&str, &str); 5] = [
 const SPEC: &str = "format = 1
 corpus.local.all = { group = 'all', path = 'corpus' }
 datasets.all.groups = ['all']
+labels.min_samples = 1
 models.tfidf.kind = 'tfidf'";
 
 #[derive(Deserialize)]
