@@ -22,19 +22,14 @@ pub struct CorpusSpec {
     /// The projects to take from that table. If empty, all.
     pub only: Vec<String>,
     /// Projects on this machine, by name.
-    #[schemars(with = "std::collections::BTreeMap<String, LocalSpec>")]
     pub local: Ordered<LocalSpec>,
     /// Archives to download, by name.
-    #[schemars(with = "std::collections::BTreeMap<String, ArchiveSpec>")]
     pub archives: Ordered<ArchiveSpec>,
     /// Git repositories at pinned commits, by name.
-    #[schemars(with = "std::collections::BTreeMap<String, GitSpec>")]
     pub git: Ordered<GitSpec>,
     /// Tables of links between papers and repositories, by name.
-    #[schemars(with = "std::collections::BTreeMap<String, LinksSpec>")]
     pub links: Ordered<LinksSpec>,
     /// Files of ready-made samples, by name.
-    #[schemars(with = "std::collections::BTreeMap<String, SamplesSpec>")]
     pub samples: Ordered<SamplesSpec>,
 }
 

@@ -64,10 +64,14 @@ pub fn write(dataset: &DatasetReport, folder: &Path) -> Result<()> {
 }
 
 fn curve(style: usize, name: &str, truth: &[bool], scores: &[f64]) -> Series {
+    // A point that adds no recall is never drawn, and nearly all points are such.
+    let mut points = pr_curve(truth, scores);
+    points.dedup_by_key(|(recall, _)| *recall);
+    points.shrink_to_fit();
     Series {
         name: name.into(),
         legend: format!("{:.3}", average_precision(truth, scores)),
-        points: pr_curve(truth, scores),
+        points,
         style,
     }
 }

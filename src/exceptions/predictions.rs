@@ -196,7 +196,7 @@ impl<'a> Layout<'a> {
         let (kept, ignored) = (find_all(&hints.labels)?, find_all(&hints.ignored)?);
 
         let mut is_true = vec![false; names.len()];
-        // Up to its first cell that is filled with something else.
+        // None for a column that is empty throughout.
         let mut only_probabilities = vec![None; names.len()];
         for row in table.rows() {
             let row = row?;

@@ -111,8 +111,11 @@ fn names(labels: &Value) -> Result<Vec<String>> {
         // Labels head the columns of predictions, where a spreadsheet would run a formula.
         let is_formula = name.starts_with(['=', '+', '-', '@']) && name.parse::<f64>().is_err();
         ensure!(
-            !is_formula && !name.contains(SEPARATORS) && split_labels(name).eq([&**name]),
-            "rename the label `{name}`: none may hold `|`, `,` or `;`, stand in quotes or brackets, or start like a formula"
+            !is_formula
+                && !name.contains(char::is_control)
+                && !name.contains(SEPARATORS)
+                && split_labels(name).eq([&**name]),
+            "rename the label {name:?}: none may hold `|`, `,`, `;` or a control character, stand in brackets, or start like a formula"
         );
     }
     Ok(Vec::from_iter(names))

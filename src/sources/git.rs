@@ -200,9 +200,8 @@ fn git() -> Command {
         ("GIT_TERMINAL_PROMPT", "0"),
         ("LC_ALL", "C"),
     ]);
-    if std::env::var_os("GIT_SSH_COMMAND").is_none() {
-        command.env("GIT_SSH_COMMAND", "ssh -o BatchMode=yes");
-    }
+    let ssh = std::env::var("GIT_SSH_COMMAND").unwrap_or("ssh".into());
+    command.env("GIT_SSH_COMMAND", format!("{ssh} -o BatchMode=yes"));
     for variable in ["GIT_DIR", "GIT_OBJECT_DIRECTORY", "GIT_WORK_TREE"] {
         command.env_remove(variable);
     }

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use csv::StringRecord;
 
 const DELIMITERS: [u8; 4] = *b",\t;|";
@@ -34,6 +34,12 @@ impl Line {
     pub fn untrimmed(&self, column: usize) -> &str {
         self.cells.get(column).unwrap_or_default()
     }
+
+    fn takes_rest_of(&self, text: &str) -> bool {
+        let last = self.cells.iter().next_back().unwrap_or_default();
+        let before = || text.strip_suffix(&last.replace('"', "\"\""));
+        last.trim_end().contains('\n') && before().is_some_and(|before| before.ends_with('"'))
+    }
 }
 
 impl<'a> Table<'a> {
@@ -57,7 +63,7 @@ impl<'a> Table<'a> {
             let is_title = table.names().filter(|name| !name.is_empty()).count() < 2;
             (absent(table).len(), is_title, *number, Reverse(cells.len()))
         });
-        let table = likeliest.ok_or_else(|| anyhow::anyhow!("it is empty"))?;
+        let table = likeliest.context("it is empty")?;
         let names: Vec<_> = table.names().take(12).collect();
         ensure!(
             absent(&table).is_empty(),
@@ -77,7 +83,7 @@ impl<'a> Table<'a> {
         find_column(&Vec::from_iter(self.names()), name)
     }
 
-    /// The rows below the header. One that is wider than the header is an error.
+    /// The rows below the header. One that is wider than the header, or never ends, is an error.
     pub fn rows(&self) -> impl Iterator<Item = Result<Line>> {
         let width = self.header.cells.len();
         let below = lines(self.text, self.delimiter).filter(|line| {
@@ -91,6 +97,11 @@ impl<'a> Table<'a> {
                 "line {}: it has {} cells, but the header has {width}; quote cells that hold the separator",
                 line.number,
                 line.cells.len()
+            );
+            ensure!(
+                !line.takes_rest_of(self.text),
+                "line {}: a quote opens here and never closes; close it, or remove it",
+                line.number
             );
             Ok(line)
         })

@@ -163,6 +163,23 @@ fn a_failure_that_may_pass_is_tried_again() {
 }
 
 #[test]
+fn only_the_python_blobs_of_one_commit_are_fetched() {
+    let host = Host::new();
+    host.commit("a", 2);
+    host.lab.write("repositories/a/weights.bin", "large");
+    host.commit("a", 3);
+    host.git("a", "config uploadpack.allowFilter true");
+    // The server cannot send what it has lost.
+    for object in ["HEAD:weights.bin", "HEAD~:code.py"] {
+        let id = host.git("a", &format!("rev-parse {object}"));
+        let file = format!("repositories/a/.git/objects/{}/{}", &id[..2], &id[2..]);
+        fs::remove_file(host.lab.path(&file)).unwrap();
+    }
+    write_links(&host, &["lab/a"]);
+    assert_eq!(host.dataset()["census"]["samples"], 3);
+}
+
+#[test]
 fn a_network_that_finds_nothing_marks_nothing_missing() {
     let host = Host::new();
     host.commit("a", 3);

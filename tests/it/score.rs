@@ -75,6 +75,7 @@ fn a_mistake_is_named_with_its_line() {
         (",0.8", "", "line 4: `` is no probability"),
         ("0.8", "0,8", "line 4: it has 6 cells"),
         ("1,Busy", "1,Bussy", "line 4: `Bussy` has no column"),
+        (",0.8", ",\"0.8", "line 4: a quote opens here"),
         ("c,1", "a,1", "line 4: a is listed twice"),
         ("c,1", "c,", "line 4: its fold is empty"),
     ] {
