@@ -55,8 +55,6 @@ def check_schema() -> None:
     shipped = sorted(ROOT.glob("experiments/*.toml"))
     for path in [*shipped, SMALL]:
         validator.validate(tomllib.loads(path.read_text()))
-    for path in shipped:
-        assert path.read_text().startswith("#:schema spec.schema.json\n"), path
     for lines in RIGHT + WRONG:
         spec = tomllib.loads(f"format = 1\nextends = 'a.toml'\n{lines}")
         assert validator.is_valid(spec) == (lines in RIGHT), lines

@@ -53,9 +53,11 @@ pub struct Results {
 
 impl Results {
     /// Makes the folder, and keeps other runs on this machine out of it while the lock lives.
-    pub fn lock(&self) -> Result<File> {
-        let folder = fs::create_dir_all(&self.folder).and_then(|()| File::open(&self.folder));
-        let locked = folder.and_then(|folder| folder.lock().map(|()| folder));
+    /// Only Unix can lock a folder.
+    pub fn lock(&self) -> Result<Option<File>> {
+        let lock = || File::open(&self.folder).and_then(|folder| folder.lock().map(|()| folder));
+        let locked =
+            fs::create_dir_all(&self.folder).and_then(|()| cfg!(unix).then(lock).transpose());
         locked.with_context(|| format!("cannot write to {}", self.folder.display()))
     }
 

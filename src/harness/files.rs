@@ -2,10 +2,10 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use same_file::Handle;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
@@ -59,10 +59,14 @@ pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
 /// Opens and locks a file that the writer before us may rename while we wait.
 fn open_alone(path: &Path) -> io::Result<File> {
     loop {
-        let file = File::options().append(true).create(true).open(path)?;
+        let file = File::options()
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(path)?;
         file.lock()?;
-        let ours = file.metadata()?.ino();
-        if fs::metadata(path).is_ok_and(|named| named.ino() == ours) {
+        let ours = Handle::from_file(file.try_clone()?)?;
+        if Handle::from_path(path).is_ok_and(|named| named == ours) {
             return Ok(file);
         }
     }
@@ -92,5 +96,29 @@ pub fn remove(path: &Path) -> Result<()> {
     match removed {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         other => other.with_context(|| format!("cannot remove {}", path.display())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn writers_side_by_side_leave_one_whole_file_and_clear_what_a_kill_left() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = &folder.path().join("file");
+        fs::write(folder.path().join(".file.partial"), [9; 9000]).unwrap();
+        std::thread::scope(|scope| {
+            for byte in 1..=4 {
+                scope.spawn(move || {
+                    for _ in 0..10 {
+                        write(path, vec![byte; 1000 * usize::from(byte)]).unwrap();
+                        let read = fs::read(path).unwrap();
+                        assert_eq!(read, vec![read[0]; 1000 * usize::from(read[0])]);
+                    }
+                });
+            }
+        });
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     }
 }

@@ -7,6 +7,7 @@ mod cuda;
 mod host;
 mod lab;
 mod leaks;
+#[cfg(unix)]
 mod manual;
 mod mining;
 mod roberta_base;
@@ -15,5 +16,6 @@ mod score;
 mod slurm;
 mod sources;
 mod specs;
+#[cfg(unix)]
 mod store;
 mod sweeps;

@@ -171,6 +171,8 @@ fn the_shipped_specs_are_valid() {
         .collect();
     assert!(!specs.is_empty());
     for spec in specs {
+        let text = fs::read_to_string(&spec).unwrap();
+        assert!(text.starts_with("#:schema spec.schema.json"), "{spec:?}");
         Sweep::load(&spec, &[]).unwrap();
     }
 }

@@ -80,7 +80,7 @@ fn kills_at_many_moments_lose_no_finished_step() {
 #[test]
 fn killed_training_resumes_from_its_last_kept_epoch() {
     let lab = Lab::new();
-    let step = "run small.toml --set training.epochs=40 --set training.patience=40 --step fold/small/proposed/0";
+    let step = "run small.toml --set training.epochs=100 --set training.patience=100 --step fold/small/proposed/0";
     let fitted = |cache: &str| {
         let folder = lab.stdout(&format!("{step} --cache {cache}"));
         lab.read(&format!("{}/fitted.json", folder.trim()))

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -166,7 +165,9 @@ fn command(program: &str) -> Command {
         }
     }
     // In a group of its own it is spared Ctrl-C, so no job is left half submitted or cancelled.
-    command.stdin(Stdio::null()).process_group(0);
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    command.stdin(Stdio::null());
     command
 }
 
