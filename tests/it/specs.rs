@@ -94,6 +94,11 @@ fn a_mistake_is_refused_at_its_line() {
         ),
         (
             "format = 1",
+            "format = '1'",
+            "format: must be a number, with no quotes",
+        ),
+        (
+            "format = 1",
             "format = 2",
             "format: this release reads format 1, not 2",
         ),

@@ -105,6 +105,7 @@ impl Document {
         document.places.insert(Keys::new(), whole);
         match document.values.get("format") {
             Some(Value::Integer(1..=FORMAT)) => Ok(document),
+            Some(Value::String(_)) => Err(document.root().at("format").error("must be a number, with no quotes")),
             Some(other) => Err(document.root().at("format").error(format!(
                 "this release reads format {FORMAT}, not {other}; upgrade catchwise or correct the number"
             ))),
