@@ -207,6 +207,8 @@ impl ModelSpec {
 pub struct Published {
     pub title: String,
     pub source: String,
+    /// Our model that reproduces it. Tables then say whether that model wins.
+    pub model: Option<String>,
     /// By data set, then by metric.
     pub scores: BTreeMap<String, BTreeMap<String, f64>>,
 }
@@ -256,13 +258,18 @@ impl Spec {
                 .check(self, &root.at("models").at(name))?;
         }
         for (name, published) in self.published.iter() {
-            self.check_published(published, &root.at("published").at(name).at("scores"))?;
+            self.check_published(published, &root.at("published").at(name))?;
         }
         Ok(())
     }
 
     fn check_published(&self, published: &Published, section: &Section) -> Result<()> {
-        let metrics = Metric::ALL.map(Metric::name);
+        if let Some(model) = &published.model {
+            let known = self.models.names().any(|name| name == model);
+            let advice = nearest(model, self.models.names());
+            section.require("model", known, format!("unknown model; {advice}"))?;
+        }
+        let (metrics, section) = (Metric::ALL.map(Metric::name), section.at("scores"));
         for (dataset, scores) in &published.scores {
             let known = self.datasets.names().any(|name| name == dataset);
             let advice = nearest(dataset, self.datasets.names());
