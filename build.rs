@@ -6,9 +6,15 @@ use std::{fs, io};
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=src");
+    // What any step's output also depends on: the crates' versions, and how seeds are derived.
+    let mut common = DefaultHasher::new();
+    for file in ["Cargo.lock", "src/harness/files.rs"] {
+        println!("cargo::rerun-if-changed={file}");
+        hash_tree(Path::new(file), &mut common)?;
+    }
     for folder in children(Path::new("src"))? {
         if let Some(name) = folder.file_name().filter(|_| folder.is_dir()) {
-            let mut hasher = DefaultHasher::new();
+            let mut hasher = common.clone();
             hash_tree(&folder, &mut hasher)?;
             let (name, hash) = (name.display(), hasher.finish());
             println!("cargo::rustc-env=SOURCE_{name}={hash:x}");

@@ -8,9 +8,9 @@ import math
 import subprocess
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
 
-import tomllib
 from jsonschema import Draft7Validator
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -59,9 +59,7 @@ def check_schema() -> None:
         spec = tomllib.loads(f"format = 1\nextends = 'a.toml'\n{lines}")
         assert validator.is_valid(spec) == (lines in RIGHT), lines
     assert not validator.is_valid({"format": 1})
-    print(
-        f"The schema accepts {len(shipped)} shipped specs, and refuses {len(WRONG) + 1} wrong ones."
-    )
+    print(f"The schema accepts {len(shipped)} shipped specs, and refuses {len(WRONG) + 1} wrong ones.")
 
 
 def check_curve(run: Path, tag: str, expected: list[float]) -> None:
@@ -73,19 +71,14 @@ def check_curve(run: Path, tag: str, expected: list[float]) -> None:
 
 def check_events(program: Path, folder: Path) -> None:
     labels = ["KeyError", "IndexError"] * 6
-    statements = (
-        f"try:\n    use{n}(x[{n}])\nexcept {label}:\n    pass\n"
-        for n, label in enumerate(labels)
-    )
+    statements = (f"try:\n    use{n}(x[{n}])\nexcept {label}:\n    pass\n" for n, label in enumerate(labels))
     (folder / "own.py").write_text("".join(statements))
     (folder / "spec.toml").write_text(SPEC)
     command = [str(program), "run", "spec.toml", "--cache", "cache"]
     subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
     runs = folder / "results/spec/tensorboard/own/tiny"
-    folds = json.loads((folder / "results/spec/provenance/own/tiny.json").read_text())[
-        "folds"
-    ]
+    folds = json.loads((folder / "results/spec/provenance/own/tiny.json").read_text())["folds"]
     assert len(folds) == 3
     for number, fold in enumerate(folds):
         for tag in ["training_loss", "validation_auprc"]:

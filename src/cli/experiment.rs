@@ -1,12 +1,11 @@
 //! The arguments that name an experiment and its results, `catchwise report` and `catchwise schema`.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
 use super::print;
-use crate::exceptions::{Plan, Report, Results, Spec, Sweep, SweepReport};
+use crate::exceptions::{Plan, Report, Results, Spec, Sweep, SweepReport, owner};
 use crate::harness::{self, Override, files};
 
 #[derive(clap::Args)]
@@ -27,9 +26,25 @@ impl Args {
         Ok((Sweep::load(&self.spec, &self.set)?, self.results()?))
     }
 
+    /// Marks the spec's own folder as such, if that is where `results` go.
+    pub fn claim(&self, results: &Results) -> Result<()> {
+        match self.is_home(&results.folder) {
+            true => owner::claim(&results.folder, &self.spec),
+            false => Ok(()),
+        }
+    }
+
+    fn home(&self, parent: &str) -> PathBuf {
+        Path::new(parent).join(self.spec.file_stem().unwrap_or_default())
+    }
+
+    fn is_home(&self, folder: &Path) -> bool {
+        let home = self.home("results");
+        folder == home || same_file::is_same_file(folder, home).unwrap_or(false)
+    }
+
     fn results(&self) -> Result<Results> {
-        let name = self.spec.file_stem().unwrap_or_default();
-        let plain = Path::new("results").join(name);
+        let plain = self.home("results");
         // Where the jobs run changes no result.
         let changes = self.set.iter().filter(|change| change.table() != "slurm");
         let changes = Vec::from_iter(changes.map(|change| change.text().to_owned()));
@@ -38,16 +53,18 @@ impl Args {
             None if changes.is_empty() => plain.clone(),
             None => plain.join("variants").join(files::folder_name(&changes)),
         };
-        let is_plain = folder == plain
-            || fs::canonicalize(&folder)
-                .is_ok_and(|folder| fs::canonicalize(&plain).is_ok_and(|plain| plain == folder));
+        match &self.out {
+            Some(out) => owner::check(out, &self.spec, !changes.is_empty())?,
+            None => owner::check(&plain, &self.spec, false)?,
+        }
+        let is_plain = self.is_home(&folder);
         ensure!(
             !is_plain || changes.is_empty(),
             "{} holds the results of the spec without --set; leave out --out, or name another folder",
             folder.display()
         );
         let figures = if is_plain {
-            Path::new("figures").join(name)
+            self.home("figures")
         } else {
             folder.join("figures")
         };
@@ -62,6 +79,7 @@ pub fn report(args: &Args) -> Result<()> {
         "{} holds no results; make them with `catchwise run`, or name their folder with --out",
         results.folder.display()
     );
+    results.check_some_row_is_current(&sweep)?;
     publish(&sweep, &results)
 }
 

@@ -89,6 +89,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
 
     let origin = Origin::now(&sweep.points[0].experiment.folder);
+    let fingerprints = graph.fingerprints();
     let recorders = planned.iter().map(|(point, plan, rows, results)| {
         Recorder::new(
             &point.experiment,
@@ -96,9 +97,11 @@ pub fn run(args: &Args) -> Result<()> {
             results,
             rows.clone(),
             origin.clone(),
+            |row| graph.watched(&fingerprints, &row.folds, row.dataset_step),
         )
     });
     let mut recorders = recorders.collect::<Result<Vec<_>>>()?;
+    args.experiment.claim(&results)?;
     runner.run(&graph, &targets, |step, outcome| {
         for recorder in &mut recorders {
             recorder.finish(step, outcome)?;

@@ -13,6 +13,7 @@ mod labels;
 mod links;
 mod lock;
 mod mining;
+pub mod owner;
 mod plan;
 pub mod predictions;
 pub mod predictors;

@@ -15,6 +15,8 @@ pub struct Recorder<'a> {
     plan: &'a Plan,
     results: &'a Results,
     origin: Origin,
+    /// By data set and model, for every row of the plan: see [`RowRecord::local_files`].
+    local_files: BTreeMap<String, BTreeMap<String, String>>,
     waiting: Vec<Row>,
     /// The steps that those rows are made from.
     wanted: BTreeSet<StepId>,
@@ -29,7 +31,13 @@ impl<'a> Recorder<'a> {
         results: &'a Results,
         rows: Vec<Row>,
         origin: Origin,
+        watched: impl Fn(&Row) -> Option<String>,
     ) -> Result<Self> {
+        let mut local_files = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for row in &plan.rows {
+            let of_dataset = local_files.entry(row.dataset.clone()).or_default();
+            of_dataset.extend(watched(row).map(|digest| (row.model.clone(), digest)));
+        }
         if results.folder.exists() {
             let _lock = results.lock()?;
             Report::read(&experiment.spec, plan, results)?;
@@ -45,6 +53,7 @@ impl<'a> Recorder<'a> {
             plan,
             results,
             origin,
+            local_files,
             wanted: wanted.copied().collect(),
             waiting: rows,
             finished: BTreeMap::new(),
@@ -97,6 +106,7 @@ impl<'a> Recorder<'a> {
             format: FORMAT,
             digest: dataset.digest(),
             census: dataset.census.clone(),
+            local_files: self.local_files[name].clone(),
             experiment: self.with_only(None),
         };
         files::write_json(&self.results.dataset_path(name), &record)
@@ -139,6 +149,7 @@ impl<'a> Recorder<'a> {
             format: FORMAT,
             origin: self.origin.clone(),
             dataset_digest: dataset.digest(),
+            local_files: self.local_files[&row.dataset].get(&row.model).cloned(),
             checksums: dataset.census.projects.clone(),
             folds: folds.collect(),
             experiment: self.with_only(Some(&row.model)),

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::dataset::Census;
-use super::{Experiment, Plan, Row};
+use super::{Experiment, Plan, Row, Sweep};
 use crate::harness::{Origin, files};
 
 /// The newest format of the records that this release reads and writes.
@@ -20,6 +20,9 @@ pub(super) struct DatasetRecord {
     pub format: u64,
     pub digest: String,
     pub census: Census,
+    /// Each model's [`RowRecord::local_files`] at the last run, whether or not that ran the model.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub local_files: BTreeMap<String, String>,
     /// With no models.
     pub experiment: Experiment,
 }
@@ -30,6 +33,9 @@ pub(super) struct RowRecord {
     pub format: u64,
     pub origin: Origin,
     pub dataset_digest: String,
+    /// A digest of what the user's files gave it beside its samples: a checkpoint, or more code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub local_files: Option<String>,
     /// Of each project in the data set.
     pub checksums: BTreeMap<String, String>,
     pub folds: Vec<FoldRecord>,
@@ -97,19 +103,41 @@ impl Results {
         }))
     }
 
+    /// Without one, redrawing would only wipe the tables and figures.
+    pub fn check_some_row_is_current(&self, sweep: &Sweep) -> Result<()> {
+        let mut reasons = Vec::new();
+        for point in &sweep.points {
+            let (plan, results) = (Plan::new(&point.experiment), point.results(self));
+            for row in &plan.rows {
+                let Some(reason) = results.why_missing(&plan, row)? else {
+                    return Ok(());
+                };
+                reasons.push(format!("{}/{}: {reason}", row.dataset, row.model));
+            }
+        }
+        bail!(
+            "no row in {} answers this spec ({}); use `catchwise run`, or undo the spec's change",
+            self.folder.display(),
+            reasons.first().map_or("", String::as_str)
+        )
+    }
+
     /// Why a row cannot be shown, if it cannot. A record's settings are read and planned anew, so
     /// it stays valid when a later release adds a key with a default.
     pub(super) fn why_missing(&self, plan: &Plan, row: &Row) -> Result<Option<String>> {
         let recipe = |plan: &Plan| plan.recipe(&row.dataset, &row.model).map(String::from);
-        let digest = self
-            .dataset(plan, &row.dataset)?
-            .map(|dataset| dataset.digest);
+        let dataset = self.dataset(plan, &row.dataset)?;
+        let digest = dataset.as_ref().map(|dataset| &dataset.digest);
+        let files_now = (dataset.as_ref()).and_then(|dataset| dataset.local_files.get(&row.model));
         let reason = match read_record::<RowRecord>(self.provenance_path(row))? {
             Some(record) if recipe(&Plan::new(&record.experiment)) != recipe(plan) => {
                 "its recorded run had other settings"
             }
-            Some(record) if Some(&record.dataset_digest) != digest.as_ref() => {
+            Some(record) if Some(&record.dataset_digest) != digest => {
                 "its recorded run had other samples"
+            }
+            Some(record) if files_now.is_some() && record.local_files.as_ref() != files_now => {
+                "its recorded run read other local files"
             }
             Some(_) if self.predictions_path(row).exists() => return Ok(None),
             _ => "no run is recorded",

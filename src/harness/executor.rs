@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
 use std::thread;
 
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::{Context as _, Result, anyhow, ensure};
 
 use super::graph::Inputs;
 use super::lease::Lease;
@@ -173,7 +173,12 @@ pub(super) fn run(
                 scratch,
                 cache,
                 send,
-            })
+            })?;
+            ensure!(
+                !step.watches_files() || step.key(inputs)? == key,
+                "its files changed while it read them; run again"
+            );
+            Ok(())
         });
         output.map(Outcome::Ran)
     };

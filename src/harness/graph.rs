@@ -1,6 +1,6 @@
 //! Steps, and the graph of what each one needs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -101,6 +101,10 @@ impl Step {
         self.name.split('/').next().unwrap_or_default()
     }
 
+    pub(super) fn watches_files(&self) -> bool {
+        self.watch.is_some()
+    }
+
     /// Inputs count by their contents, so a step that reruns to the same bytes costs only itself.
     pub(super) fn key(&self, inputs: &Inputs) -> Result<String> {
         let contents: Vec<_> = self.inputs.iter().map(|id| inputs[id].digest()).collect();
@@ -160,6 +164,29 @@ impl Graph {
         let names = self.by_name.keys().map(String::as_str);
         let found = self.by_name.get(name).copied();
         found.with_context(|| format!("there is no step `{name}`; {}", nearest(name, names)))
+    }
+
+    /// What each step that watches the user's files sees now, where it sees any.
+    pub fn fingerprints(&self) -> BTreeMap<StepId, String> {
+        let seen = self.steps.iter().enumerate().filter_map(|(index, step)| {
+            let fingerprint = step.watch.as_ref()?().ok()?;
+            (!fingerprint.is_empty()).then_some((StepId(index), fingerprint))
+        });
+        seen.collect()
+    }
+
+    /// A digest of the user's files that reach `targets` but not `besides`, if any do.
+    pub fn watched(
+        &self,
+        fingerprints: &BTreeMap<StepId, String>,
+        targets: &[StepId],
+        besides: StepId,
+    ) -> Option<String> {
+        let known = self.needed(&[besides]);
+        let steps = self.needed(targets).into_iter();
+        let others = steps.filter(|step| known.binary_search(step).is_err());
+        let seen = BTreeSet::from_iter(others.filter_map(|step| fingerprints.get(&step)));
+        (!seen.is_empty()).then(|| files::digest(&seen))
     }
 
     /// Of `steps`, the gates with all that they need, and those with no inputs, which alone can

@@ -172,3 +172,20 @@ fn two_runs_on_one_store_do_a_step_once() -> Result<()> {
     assert_eq!(runs.load(SeqCst), 1);
     Ok(())
 }
+
+#[test]
+fn a_step_whose_files_change_under_it_stores_nothing() -> Result<()> {
+    let cache = tempfile::tempdir()?;
+    let (store, edits) = (Store::new(cache.path()), Arc::new(AtomicUsize::new(0)));
+    let seen = edits.clone();
+    let step = Step::new("edited", move |_| {
+        edits.store(1, SeqCst);
+        Ok(())
+    });
+    let mut graph = Graph::default();
+    let target = graph.add(step.watch(move || Ok(seen.load(SeqCst).to_string())));
+    let error = run(&graph, &store, &[target]).unwrap_err();
+    assert!(format!("{error:#}").contains("changed while it read them"));
+    assert_eq!(run(&graph, &store, &[target])?.0, ["edited ran"]);
+    Ok(())
+}

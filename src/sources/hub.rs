@@ -1,4 +1,4 @@
-//! Pretrained models, from a folder or from the Hugging Face hub.
+//! Pretrained models, from the Hugging Face hub.
 //!
 //! Downloads go to the cache that Python's `huggingface_hub` uses, so neither fetches a model twice.
 
@@ -18,11 +18,8 @@ const OPTIONAL_FILES: [&str; 3] = [
 ];
 
 /// The folder of a model's config, weights and tokenizer. An error is one line, with no local path.
-pub fn fetch(name_or_folder: &str, revision: Option<&str>) -> Result<PathBuf> {
-    if Path::new(name_or_folder).is_dir() {
-        return Ok(name_or_folder.into());
-    }
-    Hub::from_environment()?.fetch(name_or_folder, revision.unwrap_or("main"))
+pub fn fetch(name: &str, revision: Option<&str>) -> Result<PathBuf> {
+    Hub::from_environment()?.fetch(name, revision.unwrap_or("main"))
 }
 
 /// What `fetch` gave: the hub's commit, or `sha256:` and a hash of the files that a model is read from.
@@ -331,9 +328,9 @@ mod tests {
     }
 
     #[test]
-    fn a_folder_is_used_as_it_is_and_known_by_its_content() {
+    fn a_folder_is_known_by_its_content() {
         let folder = tempfile::tempdir().unwrap();
-        let folder = fetch(folder.path().to_str().unwrap(), None).unwrap();
+        let folder = folder.path().to_owned();
         assert_eq!(
             version(&folder).unwrap_err().to_string(),
             "the model has no config.json"

@@ -280,6 +280,7 @@ fn an_unavailable_model_reads_not_run_and_loses_no_recorded_row() {
             &results,
             vec![row.clone()],
             Origin::now(&lab.path("")),
+            |_| None,
         )
         .unwrap();
         let store = Store::new(lab.path("cache"));
@@ -307,4 +308,44 @@ fn an_unavailable_model_reads_not_run_and_loses_no_recorded_row() {
     assert_eq!(summarised_models(&lab), ["tfidf"]);
     assert!(!lab.stdout("run small.toml").contains("not run"));
     assert_eq!(summarised_models(&lab).len(), lab::models().len());
+}
+
+#[test]
+fn a_folder_of_results_belongs_to_one_spec() {
+    let lab = Lab::new();
+    lab.stdout(LINEAR);
+    let before = lab.snapshot(RESULTS);
+    let variant = "format = 1\nextends = \"../small.toml\"\nseed = 1\n";
+    lab.write("other/small.toml", variant);
+    lab.write("other/named.toml", variant);
+    for command in [
+        "run other/small.toml",
+        "report other/small.toml",
+        "run other/named.toml --set seed=2 --out results/small",
+    ] {
+        let error = lab.error(command);
+        assert!(error.contains("holds the results of small.toml"), "{error}");
+    }
+    lab.write("small.toml", &SPEC.replace("count = 3", "count = 4"));
+    assert!(lab.error("report small.toml").contains("other settings"));
+    assert_eq!(lab.snapshot(RESULTS), before);
+}
+
+#[test]
+fn a_row_is_outdated_by_its_text_or_its_checkpoint() {
+    let lab = Lab::new();
+    lab.stdout("run small.toml --models tfidf,proposed,encoded-once");
+    let shown = || {
+        lab.stdout("run small.toml --models tfidf");
+        summarised_models(&lab)
+    };
+    assert_eq!(shown().len(), 3);
+    lab.write(
+        "general/more.py",
+        "try:\n    more()\nexcept KeyError:\n    pass\n",
+    );
+    assert_eq!(shown().len(), 2);
+    let config = lab.read("checkpoint/config.json");
+    lab.write("checkpoint/config.json", &config.replace("1e-05", "0.1"));
+    assert_eq!(shown(), ["tfidf"]);
 }

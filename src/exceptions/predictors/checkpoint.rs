@@ -167,7 +167,13 @@ impl Source {
     }
 
     fn open(&self, context: &Context) -> Result<(Published, Tokenizer)> {
-        let folder = self.location.fetch(Some(&self.version(context)?))?;
+        let version = self.version(context)?;
+        let folder = self.location.fetch(Some(&version))?;
+        ensure!(
+            hub::version(&folder)? == version,
+            "the checkpoint {} changed during the run; run again",
+            self.location.name
+        );
         let published = Published::open(&folder)?;
         let tokenizer = Tokenizer::from_checkpoint(&folder)?;
         ensure!(

@@ -95,7 +95,14 @@ impl<'a> Queue<'a> {
             self.collect_cached()?;
         }
         while !self.is_done() {
-            self.submit_more(array_limit)?;
+            match self.submit_more(array_limit) {
+                // A full queue or a slow controller is no reason to cancel the jobs that run.
+                Err(error) if !self.jobs.is_empty() => {
+                    self.check_interrupt()?;
+                    self.tell(format!("will submit the rest later, since {error:#}"))?;
+                }
+                submitted => submitted?,
+            }
             let statuses = self.poll()?;
             self.collect(statuses.as_ref())?;
         }
