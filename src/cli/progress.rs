@@ -22,7 +22,8 @@ pub struct Progress<'a> {
     planned: usize,
     finished: usize,
     threads: usize,
-    start: Instant,
+    /// When the pace was last measured afresh, and the work that was done by then.
+    start: (Instant, f64),
     last_line: Instant,
 }
 
@@ -41,7 +42,7 @@ impl<'a> Progress<'a> {
             planned: 0,
             finished: 0,
             threads,
-            start: now,
+            start: (now, 0.0),
             last_line: now,
         }
     }
@@ -91,6 +92,10 @@ impl<'a> Progress<'a> {
         }
         if let Outcome::Ran(output) = outcome {
             self.shares.insert(step, 1.0);
+            // A download's time says nothing of the machine's pace.
+            if self.graph.has_no_inputs(step) {
+                self.start = (Instant::now(), self.estimated_seconds().0);
+            }
             if self.bars.is_hidden() {
                 self.status_line(step, &format!("done in {:.1} s", output.seconds()));
             }
@@ -111,8 +116,11 @@ impl<'a> Progress<'a> {
         let (done, left) = self.estimated_seconds();
         // The estimates are taken at their word at first, and the measured pace takes over.
         let trust = 0.02 * left + f64::EPSILON;
-        let pace =
-            (self.start.elapsed().as_secs_f64() + trust / self.threads as f64) / (done + trust);
+        let (elapsed, done) = (
+            self.start.0.elapsed().as_secs_f64(),
+            (done - self.start.1).max(0.0),
+        );
+        let pace = (elapsed + trust / self.threads as f64) / (done + trust);
         format!(
             "about {} left",
             HumanDuration(Duration::from_secs((left * pace) as u64))

@@ -3,8 +3,8 @@
 use anyhow::{Context, Result};
 
 use super::runner::{self, Runner};
-use super::{experiment, fetch};
-use crate::exceptions::{Plan, Recorder, Row, Selection, Tuning};
+use super::{experiment, fetch, note, print};
+use crate::exceptions::{Plan, Recorder, Row, Selection, Sweep, Tuning};
 use crate::harness::{Graph, Origin, StepId};
 
 #[derive(clap::Args)]
@@ -59,25 +59,8 @@ pub fn run(args: &Args) -> Result<()> {
         });
     }
     if let Some(fold) = args.validate_fold {
-        let mut tunings = Vec::new();
-        for (point, _, rows, _) in planned {
-            let lead =
-                String::from_iter(point.settings.iter().map(|setting| format!("{setting} ")));
-            tunings.push((lead, Tuning::new(&point.experiment.spec, rows, fold)?));
-        }
-        let targets = Vec::from_iter(tunings.iter().flat_map(|(_, tuning)| tuning.targets()));
-        return runner.run(&graph, &targets, |step, outcome| {
-            let mut lines = Vec::new();
-            for (lead, tuning) in &mut tunings {
-                lines.extend(
-                    tuning
-                        .finish(step, outcome)?
-                        .iter()
-                        .map(|line| format!("{lead}{line}")),
-                );
-            }
-            Ok(lines)
-        });
+        let rows = planned.into_iter().map(|(_, _, rows, _)| rows);
+        return tune(&sweep, rows, fold, &runner, &graph);
     }
     let rows = Vec::from_iter(planned.iter().flat_map(|(_, _, rows, _)| rows.clone()));
     let targets = match &args.folds[..] {
@@ -85,7 +68,13 @@ pub fn run(args: &Args) -> Result<()> {
         folds => some_folds(&rows, folds)?,
     };
     if args.runner.dry_run || !args.folds.is_empty() {
-        return runner.run(&graph, &targets, |_, _| Ok(Vec::new()));
+        runner.run(&graph, &targets, |_, _| Ok(Vec::new()))?;
+        if !args.runner.dry_run {
+            note(
+                "these folds are in the cache; a run without --folds does the rest, and records them",
+            );
+        }
+        return Ok(());
     }
 
     let origin = Origin::now(&sweep.points[0].experiment.folder);
@@ -109,6 +98,36 @@ pub fn run(args: &Args) -> Result<()> {
         Ok(Vec::new())
     })?;
     experiment::publish(&sweep, &results)
+}
+
+/// `rows` has a list for each point of the sweep.
+fn tune(
+    sweep: &Sweep,
+    rows: impl Iterator<Item = Vec<Row>>,
+    fold: usize,
+    runner: &Runner,
+    graph: &Graph,
+) -> Result<()> {
+    let tunings = (sweep.points.iter().zip(rows))
+        .map(|(point, rows)| Tuning::new(&point.experiment.spec, rows, fold));
+    let mut tunings = tunings.collect::<Result<Vec<_>>>()?;
+    let targets = Vec::from_iter(tunings.iter().flat_map(Tuning::targets));
+    runner.run(graph, &targets, |step, outcome| {
+        let mut lines = Vec::new();
+        for (point, tuning) in sweep.points.iter().zip(&mut tunings) {
+            for line in tuning.finish(step, outcome)? {
+                lines.push([&point.settings[..], &[line]].concat().join(" "));
+            }
+        }
+        Ok(lines)
+    })?;
+    if sweep.plain().is_some() || runner.dry_run {
+        return Ok(());
+    }
+    print(&format!(
+        "\n{}",
+        Tuning::table(sweep, &tunings).to_markdown()
+    ))
 }
 
 fn some_folds(rows: &[Row], folds: &[usize]) -> Result<Vec<StepId>> {

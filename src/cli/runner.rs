@@ -61,7 +61,7 @@ pub struct Runner<'a> {
     slurm: Option<Slurm<'a, Frozen>>,
     store: Store,
     threads: NonZeroUsize,
-    dry_run: bool,
+    pub dry_run: bool,
 }
 
 impl<'a> Runner<'a> {
@@ -154,6 +154,10 @@ impl<'a> Runner<'a> {
             "{} of {} steps to run, in roughly {time}",
             costs.len(),
             steps.len()
-        ))
+        ))?;
+        note(
+            "the time is for a CPU, data sets of about 1,000 samples, and checkpoints as large as RoBERTa-base",
+        );
+        Ok(())
     }
 }

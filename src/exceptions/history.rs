@@ -106,7 +106,7 @@ pub fn compare_runs(folders: [&Path; 2]) -> Result<[Table; 2]> {
     for (folder, records) in folders.iter().zip(&runs) {
         ensure!(
             !records.is_empty(),
-            "{} holds no recorded rows; `catchwise runs` lists the folders that do",
+            "{} holds no recorded rows; `catchwise runs` lists the folders that do, such as a sweep's points",
             folder.display()
         );
     }

@@ -190,7 +190,7 @@ impl Part {
             let first = &project.problems[0];
             let within = (project.project.as_ref()).map_or(String::new(), |it| format!(" of {it}"));
             context.note(format!(
-                "passed over {count} unreadable places; the first{within} is {first}"
+                "passed over {count} unreadable places; the first{within}: {first}"
             ));
         }
         Mined::write(context, &projects)

@@ -11,7 +11,7 @@ use super::Fitted;
 use super::dataset::Dataset;
 use super::labels::split_labels;
 use crate::eval::{Metric, Predictions, mean_and_deviation, measure};
-use crate::harness::{files, nearest};
+use crate::harness::files;
 use crate::python::builtins;
 use crate::sources::{Line, Table, find_column};
 
@@ -187,8 +187,8 @@ impl<'a> Layout<'a> {
             .unzip();
         let find = |name: &str| {
             find_column(&names, name).with_context(|| {
-                let advice = nearest(name, names.iter().copied());
-                format!("`{name}` has no column of probabilities; {advice}")
+                let columns = names.join("`, `");
+                format!("`{name}` has no column of probabilities; add one beside `{columns}`")
             })
         };
         let find_all =

@@ -48,6 +48,7 @@ pub fn read(path: &Path, columns: &Columns) -> Result<Vec<Mined>> {
         (columns.id.as_deref()).map_or(Field::Unused, Field::Required),
     ];
     let (mut projects, mut ids) = (BTreeMap::<_, Mined>::new(), HashSet::new());
+    let mut spellings = BTreeMap::new();
     records::read(path, fields, |[code, labels, project, id]| {
         let number = ids.len() + 1;
         let id = match &columns.id {
@@ -68,11 +69,19 @@ pub fn read(path: &Path, columns: &Columns) -> Result<Vec<Mined>> {
         let (body, problems) = python::snippet_without_handlers(code);
         let place = format!("sample {id}");
         (mined.problems).extend(problems.iter().map(|problem| problem.in_file(&place)));
+        let exceptions = names(&labels)?;
+        for name in &exceptions {
+            let first = spellings.entry(name.to_lowercase()).or_insert(name.clone());
+            ensure!(
+                first == name,
+                "the labels `{first}` and `{name}` differ only in letter case; spell them alike"
+            );
+        }
         let statement = TryStatement {
             line: number,
             cell: None,
             nested: false,
-            exceptions: names(&labels)?,
+            exceptions,
             body,
         };
         if !statement.body.is_empty() {

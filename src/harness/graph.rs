@@ -160,6 +160,11 @@ impl Graph {
         self.steps[id.0].seconds
     }
 
+    /// Only such a step can be a download.
+    pub fn has_no_inputs(&self, id: StepId) -> bool {
+        self.steps[id.0].inputs.is_empty()
+    }
+
     pub fn find(&self, name: &str) -> Result<StepId> {
         let names = self.by_name.keys().map(String::as_str);
         let found = self.by_name.get(name).copied();
@@ -192,7 +197,7 @@ impl Graph {
     /// Of `steps`, the gates with all that they need, and those with no inputs, which alone can
     /// be downloads.
     pub(super) fn first(&self, steps: &[StepId]) -> Vec<StepId> {
-        let is_first = |id: &StepId| self.steps[id.0].is_gate || self.steps[id.0].inputs.is_empty();
+        let is_first = |id: &StepId| self.steps[id.0].is_gate || self.has_no_inputs(*id);
         self.needed(&Vec::from_iter(steps.iter().copied().filter(is_first)))
     }
 

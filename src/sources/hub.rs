@@ -17,7 +17,7 @@ const OPTIONAL_FILES: [&str; 3] = [
     "tokenizer_config.json",
 ];
 
-/// The folder of a model's config, weights and tokenizer. An error is one line, with no local path.
+/// The folder of a model's config, weights and tokenizer. An error is one line, with no path of the cache.
 pub fn fetch(name: &str, revision: Option<&str>) -> Result<PathBuf> {
     Hub::from_environment()?.fetch(name, revision.unwrap_or("main"))
 }
@@ -125,7 +125,7 @@ impl Hub {
     fn fetch(&self, name: &str, revision: &str) -> Result<PathBuf> {
         ensure!(
             is_plain(name) && name.matches('/').count() <= 1,
-            "the checkpoint is neither a folder nor a hub name such as FacebookAI/roberta-base"
+            "the checkpoint {name} is neither a folder nor a hub name such as FacebookAI/roberta-base"
         );
         ensure!(
             is_plain(revision),
@@ -318,7 +318,7 @@ mod tests {
             reason("closed/model"),
             "the model hub answered HTTP 403 for closed/model"
         );
-        assert!(reason("/no/such/folder").starts_with("the checkpoint is neither a folder"));
+        assert!(reason("/no/such/folder").starts_with("the checkpoint /no/such/folder is neither"));
         for _ in 0..2 {
             assert!(
                 reason("cut/model")

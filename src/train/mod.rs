@@ -58,6 +58,24 @@ impl Schedule {
     }
 }
 
+/// The error of a run whose numbers stopped being finite.
+#[derive(Debug)]
+pub struct Diverged {
+    epoch: usize,
+}
+
+impl std::fmt::Display for Diverged {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let epoch = self.epoch;
+        write!(
+            f,
+            "training diverged in epoch {epoch}; lower the learning rate"
+        )
+    }
+}
+
+impl std::error::Error for Diverged {}
+
 pub struct Trainer<'a, O> {
     pub objective: &'a O,
     pub parameters: &'a Parameters,
@@ -81,12 +99,9 @@ impl<O: Objective> Trainer<'_, O> {
         while progress.epochs.len() < schedule.epochs && progress.since_best() < schedule.patience {
             let epoch = progress.epochs.len();
             let loss = self.epoch(schedule, epoch, seed, journal)?;
-            ensure!(
-                loss.is_finite(),
-                "training diverged in epoch {}; lower the learning rate",
-                epoch + 1
-            );
             let score = self.objective.validate()?;
+            let finite = loss.is_finite() && score.is_none_or(f64::is_finite);
+            ensure!(finite, Diverged { epoch: epoch + 1 });
             progress.push(Epoch { loss, score }, self.parameters)?;
             if journal.wants_state() {
                 journal.keep(&progress.to_bytes(&self.adam)?)?;

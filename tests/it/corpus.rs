@@ -359,6 +359,7 @@ fn ready_made_samples_keep_their_labels_and_lose_their_handlers() {
         ("\"caught\"", "\"types\"", "line 1: it has no key `caught`"),
         ("ValueError", "=1+1", "line 2: rename the label"),
         ("\"r2\"", "null", "line 5: `repo` is empty"),
+        ("ValueError", "IO", "differ only in letter case"),
     ] {
         host.lab.write("data", &lines.replace(from, to));
         let error = host.run("run own.toml", 2).1;

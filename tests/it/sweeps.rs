@@ -74,6 +74,7 @@ fn paired_lists_move_together_within_a_grid() {
     let mut points = Vec::from_iter(
         tuned
             .lines()
+            .take_while(|line| !line.is_empty())
             .map(|line| line.split(" small/").next().unwrap()),
     );
     points.sort();
@@ -172,4 +173,19 @@ fn more_folds_than_clusters_are_refused_before_any_training() {
     for kind in ["] tokenizer", "] pretrain", "] fold/"] {
         assert!(!log.contains(kind), "{log}");
     }
+}
+
+#[test]
+fn a_point_that_diverges_costs_only_itself() {
+    let lab = Lab::new();
+    let sweep = "format = 1\nextends = \"small.toml\"\n[sweep]\nseeds = [0, 1]\n\
+                 grid.models.encoded-once.classifier.rate = [1e30, 0.01]\n";
+    lab.write("rates.toml", sweep);
+    let run = "run rates.toml --models encoded-once";
+    let tuned = lab.stdout(&format!("{run} --validate-fold 1"));
+    let rows = Vec::from_iter(tuned.lines().filter(|line| line.starts_with("| small")));
+    assert_eq!(rows.len(), 2, "{tuned}");
+    assert!(rows[0].contains("not run") && !rows[1].contains("not run"));
+    let tested = lab.stdout(run);
+    assert!(tested.contains("training diverged in epoch 1") && tested.contains(" ± "));
 }

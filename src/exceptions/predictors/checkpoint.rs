@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -144,7 +144,9 @@ impl Source {
         let (fetched, revision) = (location.clone(), settings.revision.clone());
         let work = move |context: &Context| {
             let folder = fetched.fetch(revision.as_deref())?;
-            context.write_json(VERSION, &hub::version(&folder)?)
+            let version = hub::version(&folder);
+            let place = || format!("the checkpoint {}", fetched.name);
+            context.write_json(VERSION, &version.with_context(place)?)
         };
         let local = location.local.clone();
         let step = Step::new("checkpoint", work)

@@ -6,9 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::training::{
-    self, StepJournal, TrainingSpec, check_count, check_fraction, check_positive,
-};
+use super::training::{self, TrainingSpec, check_count, check_fraction, check_positive};
 use crate::exceptions::{Example, Fitted, Input, Planner, Split};
 use crate::hardware::Hardware;
 use crate::harness::{Context, Section};
@@ -195,8 +193,7 @@ impl Fitter {
             parameters,
             adam: Adam::new(objective.device, rates, self.training.clip as f32)?,
         };
-        let journal = StepJournal::new(context);
-        let history = trainer.fit(self.training.schedule(), parts.seed, &journal)?;
+        let history = training::fit(&trainer, self.training.schedule(), parts.seed, context)?;
 
         let predict = |samples| {
             let scores = train::probabilities(objective.device, objective.network, samples)?;

@@ -4,7 +4,7 @@ use anyhow::{Context as _, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::training::{self, StepJournal, check_count, check_fraction, check_positive};
+use super::training::{self, check_count, check_fraction, check_positive};
 use crate::exceptions::{Planner, text};
 use crate::harness::{Context, Output, Section, Step, StepId, files};
 use crate::models::roberta::{Config, MaskedLanguageModel};
@@ -157,7 +157,7 @@ impl PretrainingSpec {
                 parameters: &parameters,
                 adam: Adam::new(parameters.device(), rates, clip as f32)?,
             };
-            let history = trainer.fit(schedule, seed, &StepJournal::new(context))?;
+            let history = training::fit(&trainer, schedule, seed, context)?;
             context.write_json("epochs.json", &history.epochs)?;
             files::write(&context.output(WEIGHTS), parameters.snapshot()?.to_bytes()?)
         };

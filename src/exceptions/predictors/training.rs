@@ -8,9 +8,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::hardware::Hardware;
-use crate::harness::{Context, Section, files};
+use crate::harness::{Context, Section, Unavailable, files};
 use crate::tensor::Precision;
-use crate::train::{Journal, Schedule};
+use crate::train::{Diverged, History, Journal, Objective, Schedule, Trainer};
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -99,6 +99,20 @@ pub(super) fn code(own_file: &str, hardware: Hardware) -> Vec<String> {
     parts.chain([hardware.to_string()]).collect()
 }
 
+/// Divergence is a finding about one model, and no reason to stop the others or a sweep.
+pub(super) fn fit<O: Objective>(
+    trainer: &Trainer<O>,
+    schedule: Schedule,
+    seed: u64,
+    context: &Context,
+) -> Result<History> {
+    let history = trainer.fit(schedule, seed, &StepJournal::new(context));
+    history.map_err(|error| match error.is::<Diverged>() {
+        true => Unavailable(error.to_string()).into(),
+        false => error,
+    })
+}
+
 /// A guess at the time to train `weights` weights on `tokens` tokens, on one core.
 pub(super) fn seconds(weights: usize, tokens: usize) -> f64 {
     const OPERATIONS_PER_SECOND: f64 = 1e11;
@@ -106,7 +120,7 @@ pub(super) fn seconds(weights: usize, tokens: usize) -> f64 {
 }
 
 /// Keeps the state of training in the step's scratch folder, where a rerun finds it.
-pub(super) struct StepJournal<'a> {
+struct StepJournal<'a> {
     context: &'a Context<'a>,
     /// When a state is next worth keeping.
     due: Cell<Instant>,
@@ -119,7 +133,7 @@ impl<'a> StepJournal<'a> {
     const TRAINING_PER_WRITE: u32 = 200;
     const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
-    pub fn new(context: &'a Context) -> Self {
+    fn new(context: &'a Context) -> Self {
         Self {
             context,
             due: Cell::new(Instant::now()),

@@ -14,6 +14,9 @@ pub fn reword(message: &str, common: &[&str]) -> String {
             format!("unknown value `{value}`; {}", nearest(value, quoted))
         }
         Some(key) if message.starts_with("missing field") => format!("has no `{key}`; add one"),
+        _ if message.starts_with("invalid type: string") && message.matches(',').count() > 1 => {
+            "must be one value, or a list in [brackets]; to try several values, use [sweep]".into()
+        }
         _ if message.contains("expected struct ") => "must be a table of keys".into(),
         _ => message
             .replace("expected usize", "expected a whole number, 0 or more")
