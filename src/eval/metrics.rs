@@ -18,7 +18,7 @@ impl Predictions {
             .unzip()
     }
 
-    fn rows(&self) -> impl Iterator<Item = (&[bool], &[f64])> {
+    pub(super) fn rows(&self) -> impl Iterator<Item = (&[bool], &[f64])> {
         let width = self.labels.max(1);
         self.truth.chunks(width).zip(self.scores.chunks(width))
     }

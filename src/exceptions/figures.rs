@@ -21,12 +21,7 @@ pub fn write(dataset: &DatasetReport, folder: &Path) -> Result<()> {
         })
         .collect();
     let (Some(census), false) = (&dataset.census, ran.is_empty()) else {
-        let stale = [overall, by_label]
-            .map(|stem| ["svg", "png"].map(|extension| stem.with_extension(extension)));
-        return stale
-            .as_flattened()
-            .iter()
-            .try_for_each(|path| files::remove(path));
+        return remove(&overall).and_then(|()| remove(&by_label));
     };
 
     let series = ran
@@ -61,6 +56,11 @@ pub fn write(dataset: &DatasetReport, folder: &Path) -> Result<()> {
         panels: panels.collect(),
     }
     .save(by_label)
+}
+
+/// Removes a figure that there is no longer anything to draw for.
+pub fn remove(stem: &Path) -> Result<()> {
+    (["svg", "png"].iter()).try_for_each(|end| files::remove(&stem.with_added_extension(end)))
 }
 
 fn curve(style: usize, name: &str, truth: &[bool], scores: &[f64]) -> Series {

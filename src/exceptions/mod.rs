@@ -6,6 +6,8 @@
 mod corpus;
 mod curves;
 mod dataset;
+mod diagnostics;
+mod differences;
 mod fetching;
 mod figures;
 mod history;
@@ -24,6 +26,7 @@ mod samples;
 mod spec;
 mod split;
 mod sweep;
+mod sweep_curves;
 mod sweep_report;
 mod tables;
 pub mod text;

@@ -62,6 +62,8 @@ pub struct File {
 pub struct Row {
     /// Empty if the file names no samples.
     pub sample: String,
+    /// Its cluster of copies. Empty if the file names none.
+    pub group: String,
     /// The place of its fold among the file's, from 0.
     pub fold: usize,
 }
@@ -78,8 +80,8 @@ impl File {
         &self.predictions
     }
 
-    /// In the order of [`Metric::ALL`].
-    pub fn scores(&self, threshold: f64) -> Vec<Score> {
+    /// For each fold, in the order of [`Metric::ALL`].
+    pub fn fold_scores(&self, threshold: f64) -> Vec<Vec<f64>> {
         let mut members = vec![Vec::new(); self.folds];
         for (index, row) in self.rows.iter().enumerate() {
             members[row.fold].push(index);
@@ -87,9 +89,15 @@ impl File {
         let measured = members
             .iter()
             .map(|it| measure(&self.gather(it), threshold));
-        let measured: Vec<_> = measured.collect();
+        let values = measured.map(|fold| fold.into_iter().map(|(_, value)| value).collect());
+        values.collect()
+    }
+
+    /// In the order of [`Metric::ALL`].
+    pub fn scores(&self, threshold: f64) -> Vec<Score> {
+        let measured = self.fold_scores(threshold);
         let scores = (0..Metric::ALL.len()).map(|metric| {
-            let values: Vec<_> = measured.iter().map(|fold| fold[metric].1).collect();
+            let values: Vec<_> = measured.iter().map(|fold| fold[metric]).collect();
             let (mean, deviation) = mean_and_deviation(&values);
             Score { mean, deviation }
         });
@@ -134,7 +142,7 @@ fn parse(text: &str, hints: &Hints) -> Result<File> {
         let row = row?;
         let mut read = || {
             layout.push(&row, &mut predictions)?;
-            let [sample, fold] = [layout.sample, layout.fold]
+            let [sample, group, fold] = [layout.sample, layout.group, layout.fold]
                 .map(|column| column.map_or("", |column| row.cell(column)).to_owned());
             ensure!(
                 layout.fold.is_none() || !fold.is_empty(),
@@ -145,15 +153,16 @@ fn parse(text: &str, hints: &Hints) -> Result<File> {
                 "{sample} is listed twice; remove one"
             );
             // Shorter first, so that numbers are in their own order.
-            named.push((sample, (fold.len(), fold)));
+            named.push((sample, group, (fold.len(), fold)));
             Ok(())
         };
         read().with_context(|| format!("line {}", row.number))?;
     }
-    let folds = BTreeSet::from_iter(named.iter().map(|(_, fold)| fold));
+    let folds = BTreeSet::from_iter(named.iter().map(|(.., fold)| fold));
     let folds: BTreeMap<_, _> = folds.into_iter().cloned().zip(0..).collect();
-    let rows = named.into_iter().map(|(sample, fold)| Row {
+    let rows = named.into_iter().map(|(sample, group, fold)| Row {
         sample,
+        group,
         fold: folds[&fold],
     });
     Ok(File {
@@ -168,6 +177,7 @@ fn parse(text: &str, hints: &Hints) -> Result<File> {
 /// What each column of a file is.
 struct Layout<'a> {
     sample: Option<usize>,
+    group: Option<usize>,
     fold: Option<usize>,
     truth: usize,
     labels: Vec<&'a str>,
@@ -179,7 +189,7 @@ struct Layout<'a> {
 impl<'a> Layout<'a> {
     fn new(table: &'a Table, hints: &Hints) -> Result<Self> {
         let fixed = COLUMNS.map(|name| table.column(name));
-        let [sample, _, _, fold, truth] = fixed;
+        let [sample, _, group, fold, truth] = fixed;
         let truth = truth.expect("the table has its required column");
         let others = table.names().enumerate();
         let (columns, names): (Vec<_>, Vec<_>) = others
@@ -218,6 +228,7 @@ impl<'a> Layout<'a> {
 
         let mut layout = Self {
             sample,
+            group,
             fold,
             truth,
             labels: Vec::new(),

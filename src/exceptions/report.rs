@@ -1,12 +1,15 @@
 //! Measures the recorded predictions, and writes the summary, tables and figures.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 
 use super::dataset::Census;
+use super::differences::{self, FoldScores, Group};
 use super::predictions::Score;
-use super::{Plan, Results, Row, Spec, figures, predictions, tables};
+use super::results::{RowRecord, read_record};
+use super::{Plan, Results, Row, Spec, diagnostics, figures, predictions, tables};
 use crate::eval::Metric;
 use crate::harness::files;
 use crate::report::Table;
@@ -37,6 +40,7 @@ pub(super) struct Measured {
     pub folds: usize,
     /// In the order of [`Metric::ALL`].
     pub scores: Vec<Score>,
+    pub by_fold: FoldScores,
 }
 
 impl<'a> Report<'a> {
@@ -83,24 +87,46 @@ impl<'a> Report<'a> {
     pub fn write_tables(&self) -> Result<()> {
         let folder = &self.results.folder;
         files::write(&folder.join("summary.csv"), self.summary()?)?;
-        self.tables()
+        let compared = self.compared();
+        for (name, csv) in [
+            (
+                "differences.csv",
+                differences::to_csv(&compared, &["model"])?,
+            ),
+            (
+                "calibration.csv",
+                diagnostics::calibration_csv(&self.datasets)?,
+            ),
+            (
+                "errors-by-label.csv",
+                diagnostics::errors_csv(&self.datasets)?,
+            ),
+        ] {
+            files::write(&folder.join(name), csv)?;
+        }
+        self.tables(&compared)
             .iter()
             .try_for_each(|(name, table)| write_table(folder, name, table))
     }
 
     pub fn write_figures(&self) -> Result<()> {
-        self.datasets
-            .iter()
-            .try_for_each(|dataset| figures::write(dataset, &self.results.figures))
+        self.datasets.iter().try_for_each(|dataset| {
+            figures::write(dataset, &self.results.figures)?;
+            diagnostics::write_figures(dataset, &self.results.figures)
+        })
     }
 
     /// Tables 1 and 2.
     pub fn markdown(&self) -> String {
-        let [(_, corpus), (_, micro), _] = self.tables();
+        let [(_, corpus), (_, micro), ..] = self.tables(&self.compared());
         format!("{}\n{}", corpus.to_markdown(), micro.to_markdown())
     }
 
-    fn tables(&self) -> [(&str, Table); 3] {
+    fn compared(&self) -> Vec<Group<'a>> {
+        self.datasets.iter().map(Group::of_models).collect()
+    }
+
+    fn tables(&self, compared: &[Group]) -> [(&str, Table); 4] {
         let (micro, macros) = (
             0..Metric::ALL.len() / 2,
             Metric::ALL.len() / 2..Metric::ALL.len(),
@@ -109,11 +135,15 @@ impl<'a> Report<'a> {
             ("table1", tables::corpus(&self.datasets)),
             (
                 "table2",
-                tables::scores(self.spec, &self.datasets, "Micro", micro),
+                tables::scores(self.spec, &self.datasets, compared, "Micro", micro),
             ),
             (
                 "table2-macro",
-                tables::scores(self.spec, &self.datasets, "Macro", macros),
+                tables::scores(self.spec, &self.datasets, compared, "Macro", macros),
+            ),
+            (
+                "table-differences",
+                differences::table(compared, Metric::Auprc, "all pairs of models on a data set"),
             ),
         ]
     }
@@ -176,10 +206,33 @@ impl Measured {
             path.display(),
             file.rows.len()
         );
+        let record: Option<RowRecord> = read_record(results.provenance_path(row))?;
+        let folds = record.iter().flat_map(|record| &record.folds);
+        let thinned =
+            folds.map(|fold| Some(fold.details.get("training_samples")?.as_u64()? as usize));
+        let trained = thinned
+            .sum::<Option<usize>>()
+            .unwrap_or_else(|| trained(&file));
         Ok(Self {
+            by_fold: FoldScores::new(&file, threshold, trained),
             folds: file.folds,
             scores: file.scores(threshold),
             file,
         })
     }
+}
+
+/// The training samples of all splits together. A cluster trains a split unless it has a sample in
+/// the test fold or in the next, which validates.
+fn trained(file: &predictions::File) -> usize {
+    let mut clusters: BTreeMap<&str, (usize, BTreeSet<usize>)> = BTreeMap::new();
+    for row in &file.rows {
+        let (size, barred) = clusters.entry(&row.group).or_default();
+        *size += 1;
+        barred.extend([row.fold, (row.fold + file.folds - 1) % file.folds]);
+    }
+    let sizes = clusters.values();
+    sizes
+        .map(|(size, barred)| size * (file.folds - barred.len()))
+        .sum()
 }

@@ -5,10 +5,11 @@ use std::iter::once;
 
 use anyhow::Result;
 
+use super::differences::{self, FoldScores, Group};
 use super::predictions::Score;
 use super::report::write_table;
 use super::sweep::Point;
-use super::{Plan, Report, Results, Sweep};
+use super::{Plan, Report, Results, Sweep, figures, sweep_curves};
 use crate::eval::{Metric, mean_and_deviation};
 use crate::harness::files;
 use crate::report::{Cell, Dot, DotPlot, Table, csv_text};
@@ -17,21 +18,42 @@ use crate::report::{Cell, Dot, DotPlot, Table, csv_text};
 const MAX_DOTS: usize = 40;
 
 /// One model on one data set, at the points that differ only in their seed.
-struct Line {
+pub(super) struct Line {
     dataset: String,
+    model: String,
     caption: String,
     /// Its model's place in the spec.
-    style: usize,
+    pub style: usize,
     /// For each swept key, or none if the key has no bearing on this model.
-    values: Vec<Option<String>>,
+    pub values: Vec<Option<String>>,
     /// For each seed, a digest of all that decides the scores.
     recipes: Vec<String>,
     /// For each seed, in the order of [`Metric::ALL`]. Or why one is missing.
     scores: Result<Vec<Vec<Score>>, String>,
+    /// The folds of all seeds, if none is missing.
+    by_fold: Option<FoldScores>,
 }
 
 impl Line {
-    fn score(&self, metric: usize) -> Option<Score> {
+    /// Its caption, and its settings from the key at `start` on. A value that is a title stands alone.
+    pub fn name(&self, keys: &[String], start: usize) -> String {
+        let settings = keys
+            .iter()
+            .zip(&self.values)
+            .skip(start)
+            .filter_map(|(key, value)| {
+                let value = value.as_ref()?;
+                Some(
+                    match keys.len() == 1 && value.starts_with(char::is_uppercase) {
+                        true => format!(": {value}"),
+                        false => format!(", {key} = {value}"),
+                    },
+                )
+            });
+        once(self.caption.clone()).chain(settings).collect()
+    }
+
+    pub fn score(&self, metric: usize) -> Option<Score> {
         match &self.scores.as_ref().ok()?[..] {
             [only] => Some(only[metric]),
             seeds => {
@@ -67,6 +89,10 @@ impl<'a> SweepReport<'a> {
             for point in &seeds[1..] {
                 for ((_, line), (_, next)) in lines.iter_mut().zip(report.read(point, results)?) {
                     line.recipes.extend(next.recipes);
+                    match (&mut line.by_fold, next.by_fold) {
+                        (Some(folds), Some(more)) => folds.extend(more),
+                        _ => line.by_fold = None,
+                    }
                     match (&mut line.scores, next.scores) {
                         (Ok(scores), Ok(more)) => scores.extend(more),
                         (Ok(_), missing) => line.scores = missing,
@@ -83,7 +109,9 @@ impl<'a> SweepReport<'a> {
         }
         let table = report.table();
         write_table(&results.folder, "sweep", &table)?;
+        report.write_differences(results)?;
         report.write_plot(results)?;
+        report.write_curves(results)?;
         files::write(
             &results.folder.join("sweep-summary.csv"),
             report.summary.into_inner()?,
@@ -114,6 +142,8 @@ impl<'a> SweepReport<'a> {
                 );
                 let line = Line {
                     dataset: dataset.name.into(),
+                    model: model.name.into(),
+                    by_fold: model.measured.as_ref().ok().map(|it| it.by_fold.clone()),
                     recipes: vec![files::digest(&recipe)],
                     caption: model.caption,
                     style,
@@ -142,7 +172,7 @@ impl<'a> SweepReport<'a> {
             kept.take_if(|kept| Some(&*kept) != value.as_ref());
         }
         if same.scores.is_err() {
-            same.scores = line.scores;
+            (same.scores, same.by_fold) = (line.scores, line.by_fold);
         }
     }
 
@@ -164,7 +194,7 @@ impl<'a> SweepReport<'a> {
         let columns = once("Model").chain(self.sweep.keys.iter().map(String::as_str));
         let columns = columns.chain(metrics.clone().map(|metric| Metric::ALL[metric].title()));
         let caption = format!(
-            "{average} averages on the test folds: {}. The highest mean is in bold.",
+            "{average} averages on the test folds: {}. The highest mean is in bold, whether or not its lead is more than noise.",
             self.spread()
         );
         let mut table = Table::new(caption, columns);
@@ -206,18 +236,57 @@ impl<'a> SweepReport<'a> {
         table
     }
 
+    /// Each line against the last before it that has the same model and folds.
+    fn write_differences(&self, results: &Results) -> Result<()> {
+        let groups = self.groups.iter().map(|(title, lines)| {
+            let pairs = lines.iter().enumerate().filter_map(|(index, line)| {
+                let own = line.by_fold.as_ref()?;
+                let earlier = lines[..index].iter().rposition(|other| {
+                    other.model == line.model
+                        && other.by_fold.as_ref().is_some_and(|it| own.pairs_with(it))
+                });
+                Some((index, earlier?))
+            });
+            let rows = lines.iter().map(|line| {
+                let values = line.values.iter().map(|it| it.clone().unwrap_or_default());
+                let fields = once(line.model.clone()).chain(values);
+                (fields.collect(), line.name(&self.sweep.keys, 0))
+            });
+            let scores = Vec::from_iter(lines.iter().map(|line| line.by_fold.as_ref()));
+            Group {
+                name: &lines[0].dataset,
+                title,
+                rows: rows.collect(),
+                comparisons: differences::compare(&scores, &Vec::from_iter(pairs)),
+            }
+        });
+        let groups = Vec::from_iter(groups);
+        let names = Vec::from_iter(once("model").chain(self.sweep.keys.iter().map(String::as_str)));
+        let csv = differences::to_csv(&groups, &names)?;
+        files::write(&results.folder.join("sweep-differences.csv"), csv)?;
+        let family = "each setting against the one before, where both have the same model and folds, on a data set";
+        let table = differences::table(&groups, Metric::ALL[self.sweep.metric], family);
+        write_table(&results.folder, "table-differences", &table)
+    }
+
+    fn write_curves(&self, results: &Results) -> Result<()> {
+        self.groups.iter().try_for_each(|(title, lines)| {
+            let stem = results.figures.join(format!("curve-{}", lines[0].dataset));
+            match sweep_curves::plot(&self.sweep.keys, title, lines, self.sweep.metric) {
+                Some(plot) => plot.save(stem),
+                None => figures::remove(&stem),
+            }
+        })
+    }
+
     fn write_plot(&self, results: &Results) -> Result<()> {
         let (stem, metric) = (results.figures.join("sweep"), self.sweep.metric);
         let mut groups = Vec::new();
         for (title, lines) in &self.groups {
             let dots = lines.iter().filter_map(|line| {
                 let Score { mean, deviation } = line.score(metric)?;
-                let pairs = self.sweep.keys.iter().zip(&line.values);
-                let settings =
-                    pairs.filter_map(|(key, value)| Some(format!(", {key} = {}", value.as_ref()?)));
-                let name = once(line.caption.clone()).chain(settings).collect();
                 Some(Dot {
-                    name,
+                    name: line.name(&self.sweep.keys, 0),
                     mean,
                     deviation,
                     style: line.style,
@@ -232,16 +301,9 @@ impl<'a> SweepReport<'a> {
             groups.extend((!dots.is_empty()).then_some((title, dots)));
         }
         if groups.is_empty() {
-            return ["svg", "png"]
-                .iter()
-                .try_for_each(|end| files::remove(&stem.with_extension(end)));
+            return figures::remove(&stem);
         }
-        let average = if metric < Metric::ALL.len() / 2 {
-            "Micro"
-        } else {
-            "Macro"
-        };
-        let x_name = format!("{average} {}", Metric::ALL[metric].title());
+        let x_name = metric_name(metric);
         let title = format!("{x_name} on the test folds: {}", self.spread());
         DotPlot {
             title,
@@ -250,4 +312,14 @@ impl<'a> SweepReport<'a> {
         }
         .save(stem)
     }
+}
+
+/// For an index into [`Metric::ALL`]. The titles of the macro forms say so already.
+pub(super) fn metric_name(metric: usize) -> String {
+    let average = if metric < Metric::ALL.len() / 2 {
+        "Micro "
+    } else {
+        ""
+    };
+    format!("{average}{}", Metric::ALL[metric].title())
 }

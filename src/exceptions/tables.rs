@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use super::Spec;
 use super::dataset::Census;
+use super::differences::{self, Group};
 use super::predictions::Score;
 use super::report::DatasetReport;
 use crate::eval::Metric;
@@ -63,11 +64,12 @@ pub fn corpus(datasets: &[DatasetReport]) -> Table {
 pub fn scores(
     spec: &Spec,
     datasets: &[DatasetReport],
+    compared: &[Group],
     average: &str,
     metrics: Range<usize>,
 ) -> Table {
     let caption = format!(
-        "{average} averages: mean and standard deviation over {} folds, at a threshold of {}. The highest mean that we measured is in bold.",
+        "{average} averages: mean and standard deviation over {} folds, at a threshold of {}. The highest mean that we measured is in bold, whether or not its lead is more than noise.",
         spec.folds.count, spec.metrics.threshold
     );
     let shown = &Metric::ALL[metrics.clone()];
@@ -105,6 +107,9 @@ pub fn scores(
                 sources.insert(published.source.as_str());
             }
         }
+    }
+    for verdict in differences::verdicts(spec, compared, shown) {
+        table.footnote(verdict);
     }
     for source in sources {
         table.footnote(format!(

@@ -4,7 +4,9 @@ mod plot;
 mod table;
 mod tensorboard;
 
-pub use plot::{CurveGrid, CurvePlot, Dot, DotPlot, Panel, Series};
+pub use plot::{
+    ConfusionPlot, CurveGrid, CurvePlot, Dot, DotPlot, Line, LinePlot, Panel, Scale, Series,
+};
 pub use table::{Cell, Table, csv_text};
 pub use tensorboard::{EVENT_FILE, event_file};
 

@@ -4,6 +4,7 @@
 mod corpus;
 mod cuda;
 #[cfg(unix)]
+mod differences;
 mod host;
 mod lab;
 mod leaks;

@@ -5,14 +5,14 @@ use plotters::style::RGBColor;
 use plotters::style::text_anchor::HPos;
 
 use super::sheet::{Pen, Point, Sheet};
-use super::{SMALL, Series};
+use super::{SMALL, Series, pen};
 
-const FRAME: Pen = Pen {
+pub const FRAME: Pen = Pen {
     colour: RGBColor(0x55, 0x55, 0x55),
     width: 2,
     dashes: &[],
 };
-const GRID: Pen = Pen {
+pub const GRID: Pen = Pen {
     colour: RGBColor(0xE4, 0xE4, 0xE4),
     ..FRAME
 };
@@ -68,7 +68,7 @@ impl Axes {
                 "the curve of {} must run from left to right, between 0 and 1",
                 series.name
             );
-            sheet.line(series.pen(), self.steps(&series.points));
+            sheet.line(pen(series.style), self.steps(&series.points));
         }
         Ok(())
     }

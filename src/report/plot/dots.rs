@@ -116,7 +116,7 @@ impl DotPlot {
 }
 
 /// From two to eight round values in the unit interval that span `low` to `high`.
-fn ticks(low: f64, high: f64) -> Vec<f64> {
+pub fn ticks(low: f64, high: f64) -> Vec<f64> {
     let (low, high) = (
         (low.clamp(0.0, 0.999) * 1e3) as u32,
         (high.min(1.0) * 1e3).ceil() as u32,

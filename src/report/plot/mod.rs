@@ -1,4 +1,5 @@
-//! Step curves in the unit square, such as precision against recall, at their size in print.
+//! Plots at their size in print. This file has step curves in the unit square, such as precision
+//! against recall.
 //!
 //! All lengths are in dots, 300 to the inch. A figure's width is fixed, and it grows downwards
 //! to hold its text.
@@ -7,6 +8,8 @@ mod axes;
 mod dots;
 mod font;
 mod legend;
+mod lines;
+mod matrix;
 mod sheet;
 
 use std::path::Path;
@@ -19,6 +22,8 @@ use axes::{Axes, BOTTOM_MARGIN, LEFT_MARGIN};
 pub use dots::{Dot, DotPlot};
 use font::Size;
 use legend::{Entry, Legend};
+pub use lines::{Line, LinePlot, Scale};
+pub use matrix::ConfusionPlot;
 use sheet::{DOTS_PER_INCH, Pen, Sheet, Text};
 
 const COLUMN_WIDTH: i32 = DOTS_PER_INCH * 33 / 10;
@@ -74,14 +79,12 @@ pub struct Series {
     pub style: usize,
 }
 
-impl Series {
-    fn pen(&self) -> Pen {
-        let (round, place) = (self.style / COLOURS.len(), self.style % COLOURS.len());
-        Pen {
-            colour: COLOURS[place],
-            width: 4,
-            dashes: DASHES[(place + round) % DASHES.len()],
-        }
+fn pen(style: usize) -> Pen {
+    let (round, place) = (style / COLOURS.len(), style % COLOURS.len());
+    Pen {
+        colour: COLOURS[place],
+        width: 4,
+        dashes: DASHES[(place + round) % DASHES.len()],
     }
 }
 
@@ -125,7 +128,7 @@ impl CurvePlot {
             width: COLUMN_WIDTH,
             ..Sheet::default()
         };
-        let (inner, height) = (COLUMN_WIDTH - 2 * MARGIN, 680);
+        let height = 680;
         let y_name = NORMAL.wrap(&self.y_name, height);
         let left = MARGIN + y_name.len() as i32 * NORMAL.leading() + LEFT_MARGIN;
         let width = COLUMN_WIDTH - left - 2 * MARGIN;
@@ -142,23 +145,14 @@ impl CurvePlot {
         y += height + BOTTOM_MARGIN;
         y += centred(&mut sheet, &self.x_name, NORMAL, (left, y), width) + GAP;
 
-        sheet.line(RULE, [(MARGIN, y), (MARGIN + inner, y)]);
-        y += GAP;
-        y += centred(&mut sheet, &self.legend_title, SMALL, (MARGIN, y), inner) + GAP / 2;
         let entries: Vec<_> = (self.series.iter())
             .map(|series| Entry {
-                pen: series.pen(),
+                pen: pen(series.style),
                 name: &series.name,
                 figure: &series.legend,
             })
             .collect();
-        y += Legend {
-            width: inner,
-            stroke: 78,
-            gutter: 36,
-        }
-        .draw(&mut sheet, (MARGIN, y), &entries);
-        sheet.height = y + MARGIN;
+        foot(&mut sheet, y, &self.legend_title, &entries);
         Ok(sheet)
     }
 }
@@ -237,7 +231,7 @@ impl CurveGrid {
             y += centred(sheet, &self.x_name, SMALL, (axes.left, y), width) + GAP / 2;
             let entries: Vec<_> = (panel.series.iter())
                 .map(|series| Entry {
-                    pen: series.pen(),
+                    pen: pen(series.style),
                     name: "",
                     figure: &series.legend,
                 })
@@ -261,7 +255,7 @@ impl CurveGrid {
     fn names(&self) -> Vec<Entry<'_>> {
         let mut entries: Vec<Entry> = Vec::new();
         for series in self.panels.iter().flat_map(|panel| &panel.series) {
-            let (pen, name) = (series.pen(), series.name.as_str());
+            let (pen, name) = (pen(series.style), series.name.as_str());
             if !entries
                 .iter()
                 .any(|entry| (entry.pen, entry.name) == (pen, name))
@@ -275,6 +269,20 @@ impl CurveGrid {
         }
         entries
     }
+}
+
+/// Ends a sheet with a rule at `y`, and a legend under it.
+fn foot(sheet: &mut Sheet, mut y: i32, title: &str, entries: &[Entry]) {
+    let inner = sheet.width - 2 * MARGIN;
+    sheet.line(RULE, [(MARGIN, y), (MARGIN + inner, y)]);
+    y += GAP;
+    y += centred(sheet, title, SMALL, (MARGIN, y), inner) + GAP / 2;
+    let legend = Legend {
+        width: inner,
+        stroke: 78,
+        gutter: 36,
+    };
+    sheet.height = y + legend.draw(sheet, (MARGIN, y), entries) + MARGIN;
 }
 
 /// Writes `text` in the middle of `width`, on as many lines as it needs, and returns the height.

@@ -49,7 +49,8 @@ impl Text {
 pub struct Sheet {
     pub width: i32,
     pub height: i32,
-    /// Every segment is level or upright, so lines fall on whole dots and stay sharp.
+    /// Filled, from one corner to the other, under everything else.
+    pub boxes: Vec<(RGBColor, Point, Point)>,
     pub lines: Vec<(Pen, Vec<Point>)>,
     pub texts: Vec<Text>,
 }
@@ -92,6 +93,9 @@ impl Sheet {
         {
             let mut backend = SVGBackend::with_string(&mut drawn, self.size());
             backend.draw_rect((0, 0), (self.width, self.height), &WHITE, true)?;
+            for (colour, from, to) in &self.boxes {
+                backend.draw_rect(*from, *to, colour, true)?;
+            }
             for (pen, points) in &self.lines {
                 backend.draw_path(
                     points.iter().copied(),
@@ -143,6 +147,9 @@ impl Sheet {
         let mut pixels = vec![u8::MAX; width as usize * height as usize * 3];
         {
             let area = BitMapBackend::with_buffer(&mut pixels, self.size()).into_drawing_area();
+            for &(colour, from, to) in &self.boxes {
+                area.draw(&Rectangle::new([from, to], colour.filled()))?;
+            }
             let mut outcome = Ok(());
             let mut paint = |at: Point, colour: RGBAColor| {
                 if outcome.is_ok() {
@@ -199,9 +206,11 @@ fn trace(pen: &Pen, points: &[Point], mut ink: impl FnMut(Point)) {
         return;
     };
     for &(to_x, to_y) in points {
-        while (x, y) != (to_x, to_y) {
+        let (start, steps) = ((x, y), (to_x - x).abs().max((to_y - y).abs()));
+        for step in 1..=steps {
             let from = (x, y);
-            (x, y) = (x + (to_x - x).signum(), y + (to_y - y).signum());
+            x = start.0 + (to_x - start.0) * step / steps;
+            y = start.1 + (to_y - start.1) * step / steps;
             if is_down.next().unwrap_or(true) {
                 for (x, y) in [from, (x, y)] {
                     nib.clone()

@@ -183,3 +183,44 @@ fn a_curve_out_of_range_or_order_is_refused() {
         );
     }
 }
+
+#[test]
+fn line_and_confusion_plots_keep_their_text_clear() {
+    let plot = |scale, xs: &[f64]| LinePlot {
+        title: "Title".into(),
+        x_name: "Samples".into(),
+        y_name: "AUPRC".into(),
+        legend_title: String::new(),
+        scale,
+        lines: vec![Line {
+            name: "model".into(),
+            legend: String::new(),
+            points: xs.iter().map(|&x| (x, 0.55, 0.02)).collect(),
+            style: 0,
+        }],
+    };
+    assert_all_text_is_clear(&plot(Scale::Fitted, &[1e3, 1001.0, 1e6]).lay_out().unwrap());
+    assert_all_text_is_clear(&plot(Scale::Fitted, &[3.0]).lay_out().unwrap());
+    let sheet = plot(Scale::Fitted, &[10.0, 100.0, 1e3]).lay_out().unwrap();
+    let place = |number: &str| {
+        sheet
+            .texts
+            .iter()
+            .find(|it| it.text == number)
+            .unwrap()
+            .at
+            .0
+    };
+    assert!((place("10") + place("1000") - 2 * place("100")).abs() <= 1);
+
+    for count in [1, 5, 24] {
+        let plot = ConfusionPlot {
+            title: "Title".into(),
+            x_name: "First".into(),
+            y_name: "True".into(),
+            labels: vec!["some.package.ALongName".into(); count],
+            counts: vec![vec![1234; count]; count],
+        };
+        assert_all_text_is_clear(&plot.lay_out());
+    }
+}

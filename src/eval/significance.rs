@@ -1,0 +1,119 @@
+//! Whether a difference between two models is more than the noise of the folds.
+
+use std::f64::consts::FRAC_2_PI;
+
+use super::mean_and_deviation;
+
+/// The chance of a false lead that a family of comparisons may run, and that an interval may miss.
+pub const LEVEL: f64 = 0.05;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Difference {
+    pub mean: f64,
+    /// The ends of its confidence interval, taken alone.
+    pub low: f64,
+    pub high: f64,
+    /// Two-sided.
+    pub p: f64,
+}
+
+/// The corrected resampled t-test of Nadeau and Bengio (2003), on one difference for each fold.
+///
+/// Folds share training samples, so the variance of the mean is taken to be `1 / folds + ratio`
+/// times theirs, where `ratio` is that of test to training samples. One fold allows no test.
+pub fn corrected_t_test(differences: &[f64], ratio: f64) -> Option<Difference> {
+    let freedom = differences.len().checked_sub(1).filter(|&it| it > 0)?;
+    let (mean, deviation) = mean_and_deviation(differences);
+    let error = deviation * (1.0 / differences.len() as f64 + ratio).sqrt();
+    let t = if mean == 0.0 { 0.0 } else { mean / error };
+    let reach = error * critical_t(freedom);
+    Some(Difference {
+        mean,
+        low: mean - reach,
+        high: mean + reach,
+        p: both_tails(t, freedom),
+    })
+}
+
+/// Holm's step-down correction of a family of p-values, in their own order.
+pub fn holm(p_values: &[f64]) -> Vec<f64> {
+    let mut order = Vec::from_iter(0..p_values.len());
+    order.sort_by(|&a, &b| p_values[a].total_cmp(&p_values[b]));
+    let (mut adjusted, mut floor) = (vec![0.0; order.len()], 0.0);
+    for (rank, &index) in order.iter().enumerate() {
+        floor = (p_values[index] * (order.len() - rank) as f64).clamp(floor, 1.0);
+        adjusted[index] = floor;
+    }
+    adjusted
+}
+
+/// The chance that Student's t is further from 0 than `t`. Whole degrees of freedom give a finite
+/// series in the cosine of one angle.
+fn both_tails(t: f64, freedom: usize) -> f64 {
+    let angle = (t.abs() / (freedom as f64).sqrt()).atan();
+    let (sine, cosine) = angle.sin_cos();
+    let is_odd = freedom % 2 == 1;
+    let (mut term, mut sum) = (if is_odd { cosine } else { 1.0 }, 0.0);
+    for power in (freedom % 2..freedom - 1).step_by(2) {
+        sum += term;
+        term *= cosine * cosine * (power + 1) as f64 / (power + 2) as f64;
+    }
+    let within = match is_odd {
+        true => FRAC_2_PI * (angle + sine * sum),
+        false => sine * sum,
+    };
+    (1.0 - within).max(0.0)
+}
+
+/// The t whose tails hold [`LEVEL`]. It is highest, at 12.7, for one degree of freedom.
+fn critical_t(freedom: usize) -> f64 {
+    let (mut low, mut high) = (0.0, 16.0);
+    for _ in 0..50 {
+        let middle = f64::midpoint(low, high);
+        match both_tails(middle, freedom) > LEVEL {
+            true => low = middle,
+            false => high = middle,
+        }
+    }
+    high
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[derive(serde::Deserialize)]
+    struct Family {
+        ratio: f64,
+        differences: Vec<Vec<f64>>,
+        /// Mean, low, high, p and Holm's p.
+        expected: Vec<[f64; 5]>,
+    }
+
+    #[test]
+    fn tests_equal_scipys_and_the_correction_equals_statsmodels() {
+        let fixture = include_str!("../../tests/fixtures/eval/significance.json");
+        let families: Vec<Family> = serde_json::from_str(fixture).unwrap();
+        assert_eq!(families.len(), 6);
+        for family in families {
+            let test = |folds: &Vec<f64>| corrected_t_test(folds, family.ratio).unwrap();
+            let tests = Vec::from_iter(family.differences.iter().map(test));
+            let adjusted = holm(&Vec::from_iter(tests.iter().map(|test| test.p)));
+            for ((test, p), expected) in tests.iter().zip(adjusted).zip(family.expected) {
+                let found = [test.mean, test.low, test.high, test.p, p];
+                let close = found
+                    .iter()
+                    .zip(expected)
+                    .all(|(a, b)| (a - b).abs() < 1e-9);
+                assert!(close, "{found:?} is not {expected:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn folds_with_no_spread_give_no_nan() {
+        assert_eq!(corrected_t_test(&[0.0; 4], 0.1).unwrap().p, 1.0);
+        assert!(corrected_t_test(&[0.25; 4], 0.1).unwrap().p < 1e-12);
+        assert_eq!(corrected_t_test(&[0.25], 0.1), None);
+    }
+}
