@@ -1,4 +1,5 @@
 catchwise := "cargo run --release --locked --quiet --"
+experiments := "protocol protocol-projects protocol-epoch ablation domain learning-curve learning-curve-projects labels"
 
 # List the recipes
 default:
@@ -8,13 +9,17 @@ default:
 reproduce *args: _build _pip
     {{ catchwise }} run experiments/table2.toml {{ args }}
 
+# Run the experiments of docs/findings.md, which reuse the steps of `just reproduce`
+experiments *args: _build _pip
+    for name in {{ experiments }}; do {{ catchwise }} run experiments/$name.toml {{ args }} || exit; done
+
 # Run the same pipeline on a few small wheels, into out/quick
 quick *args: _build _pip
     {{ catchwise }} run experiments/quick.toml --out out/quick {{ args }}
 
 # Redraw the tables and figures from results/
 figures: _build
-    {{ catchwise }} report experiments/table2.toml
+    for name in table2 {{ experiments }}; do {{ catchwise }} report experiments/$name.toml || exit; done
 
 # Check formatting and lints, and run the tests
 test: _rust

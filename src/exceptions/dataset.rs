@@ -34,13 +34,15 @@ pub struct Dataset {
     pub census: Census,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Sample {
     pub id: String,
     pub project: String,
+    pub corpus_group: String,
     /// Its cluster of copies.
     pub group: usize,
-    pub fold: usize,
+    /// None if it only trains.
+    pub fold: Option<usize>,
     pub labels: Vec<usize>,
     pub body: String,
 }
@@ -64,6 +66,9 @@ pub struct Census {
     pub unlabelled: usize,
     pub duplicates: usize,
     pub rare: usize,
+    /// Kept only to train on, and so in none of the counts below.
+    #[serde(default)]
+    pub untested: usize,
     pub samples: usize,
     pub clusters: usize,
     /// The samples that have each label.
@@ -87,13 +92,21 @@ impl Dataset {
 
 #[derive(Clone, Serialize)]
 struct Settings {
-    /// The source of each input.
-    projects: Vec<String>,
+    /// One for each input, those that are tested first.
+    sources: Vec<Source>,
     labels: LabelSpec,
+    shared_labels: bool,
     copies: CopySpec,
     folds: FoldSpec,
     folds_from: Option<PathBuf>,
     seed: u64,
+}
+
+#[derive(Clone, Serialize)]
+struct Source {
+    name: String,
+    group: String,
+    tested: bool,
 }
 
 pub fn step(planner: &mut Planner, name: &str) -> Step {
@@ -103,14 +116,25 @@ pub fn step(planner: &mut Planner, name: &str) -> Step {
         .iter()
         .find(|(own, _)| *own == name)
         .expect("it is in the spec");
-    let (projects, inputs): (Vec<_>, Vec<_>) = planner
-        .mined(&dataset.groups)
-        .into_iter()
-        .map(|(part, id)| (part.name, id))
-        .unzip();
+    let parts = planner.mined(&dataset.groups).into_iter();
+    let mut parts = Vec::from_iter(parts.map(|(part, id)| {
+        let mut projects = planner.experiment.projects.iter();
+        let project = projects.find(|project| project.name == part.name);
+        let group = project.expect("a part has its source's name").group.clone();
+        let source = Source {
+            tested: dataset.tests(&group),
+            name: part.name,
+            group,
+        };
+        (source, id)
+    }));
+    // The first of some duplicates is kept, and adding groups to train on must cost no test sample.
+    parts.sort_by_key(|(source, _)| !source.tested);
+    let (sources, inputs): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
     let settings = Settings {
-        projects,
+        sources,
         labels: spec.labels.clone(),
+        shared_labels: dataset.shared_labels,
         copies: spec.copies.clone(),
         folds: spec.folds.clone(),
         folds_from: dataset.folds_from.clone(),
@@ -125,7 +149,7 @@ pub fn step(planner: &mut Planner, name: &str) -> Step {
         move |context: &Context| {
             // One input at a time, so that statements with no label never add up in memory.
             let mut intake = Intake::default();
-            for (source, &id) in settings.projects.iter().zip(&inputs) {
+            for (source, &id) in settings.sources.iter().zip(&inputs) {
                 for mined in Mined::read(context.input(id))? {
                     intake.add(source, mined, &settings);
                 }
@@ -148,6 +172,8 @@ pub fn step(planner: &mut Planner, name: &str) -> Step {
 struct Candidate {
     id: String,
     project: usize,
+    corpus_group: String,
+    tested: bool,
     labels: Vec<String>,
     body: String,
 }
@@ -165,9 +191,15 @@ fn build(intake: Intake, settings: &Settings, folds_file: Option<&Path>) -> Resu
         if settings.copies.collapse {
             census.duplicates += collapse(&mut candidates);
         }
-        census.labels = count_labels(&candidates);
-        let common = |label: &String| census.labels[label] >= settings.labels.min_samples;
-        if census.labels.keys().all(common) {
+        let (tested, untested) = candidates.split_at(candidates.partition_point(|it| it.tested));
+        census.labels = count_labels(tested);
+        let others = count_labels(untested);
+        let common = |label: &String| {
+            let enough = |count: &usize| *count >= settings.labels.min_samples;
+            census.labels.get(label).is_some_and(enough)
+                && (!settings.shared_labels || others.get(label).is_some_and(enough))
+        };
+        if census.labels.keys().chain(others.keys()).all(common) {
             break;
         }
         candidates
@@ -200,23 +232,26 @@ fn build(intake: Intake, settings: &Settings, folds_file: Option<&Path>) -> Resu
         (0..bodies.len()).collect()
     };
     let count = settings.folds.count;
+    let tested = candidates.partition_point(|it| it.tested);
     let folds = match (folds_file, settings.folds.by) {
-        (Some(file), _) => recorded_folds(file, &candidates, count),
+        (Some(file), _) => recorded_folds(file, &candidates[..tested], count),
         (None, FoldUnit::Cluster) => {
-            stratified_folds(&truth, &groups, count, settings.seed).context("folds.count")
+            stratified_folds(&truth[..tested], &groups[..tested], count, settings.seed)
+                .context("folds.count")
         }
         (None, FoldUnit::Project) => {
-            let projects: Vec<_> = candidates
+            let projects: Vec<_> = candidates[..tested]
                 .iter()
                 .map(|candidate| candidate.project)
                 .collect();
-            stratified_folds(&truth, &projects, count, settings.seed)
+            stratified_folds(&truth[..tested], &projects, count, settings.seed)
                 .context("folds.count, with folds by project")
         }
     }?;
 
-    census.samples = candidates.len();
-    census.clusters = BTreeSet::from_iter(&groups).len();
+    census.untested = candidates.len() - tested;
+    census.samples = tested;
+    census.clusters = BTreeSet::from_iter(&groups[..tested]).len();
     let samples =
         candidates
             .into_iter()
@@ -226,7 +261,8 @@ fn build(intake: Intake, settings: &Settings, folds_file: Option<&Path>) -> Resu
                 id: candidate.id,
                 project: names[candidate.project].clone(),
                 group: groups[row],
-                fold: folds[row],
+                corpus_group: candidate.corpus_group,
+                fold: folds.get(row).copied(),
                 labels,
                 body: candidate.body,
             });
@@ -248,7 +284,8 @@ struct Intake {
 }
 
 impl Intake {
-    fn add(&mut self, source: &str, mined: Mined, settings: &Settings) {
+    fn add(&mut self, origin: &Source, mined: Mined, settings: &Settings) {
+        let source = origin.name.as_str();
         let census = &mut self.census;
         let name = match mined.project {
             Some(own) if mined.ready_made => format!("{source}/{own}"),
@@ -288,6 +325,8 @@ impl Intake {
                 self.candidates.push(Candidate {
                     id,
                     project: self.projects.len(),
+                    corpus_group: origin.group.clone(),
+                    tested: origin.tested,
                     labels,
                     body: statement.body,
                 });

@@ -30,6 +30,7 @@ mod sweep_curves;
 mod sweep_report;
 mod tables;
 pub mod text;
+mod thinning;
 mod tuning;
 
 pub use fetching::fetch;

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 
 use super::mining::Part;
-use super::predictors::Kind;
+use super::spec::ModelSpec;
+use super::split::{Cut, Purpose};
 use super::{Experiment, Spec, dataset, mining, text};
 use crate::hardware::Hardware;
 use crate::harness::{Graph, StepId, files, nearest};
@@ -50,7 +51,7 @@ impl Plan {
             let step = planner.dataset(dataset);
             dataset_recipes.insert(dataset.into(), planner.graph.recipe(step).into());
             for (name, model) in experiment.spec.models.iter() {
-                rows.push(planner.row(dataset, name, &model.kind));
+                rows.push(planner.row(dataset, name, model));
             }
         }
         planner.text();
@@ -123,27 +124,31 @@ impl<'a> Planner<'a> {
         self.graph.add(step)
     }
 
-    fn row(&mut self, dataset: &str, model: &str, kind: &Kind) -> Row {
+    fn row(&mut self, dataset: &str, model: &str, table: &ModelSpec) -> Row {
+        let kind = &table.kind;
         let (spec, dataset_step) = (self.spec(), self.dataset(dataset));
         let learner = kind.predictor().plan(self, dataset);
         let count = spec.folds.count;
-        let mut add = |name, fold, tests| {
-            let seed = files::derive_seed(&(spec.seed, dataset, fold));
-            self.graph.add(
-                learner
-                    .step(name, dataset_step, fold, seed, tests)
-                    .settings(kind),
-            )
+        let mut add = |name, fold, purpose| {
+            let cut = Cut {
+                fold,
+                seed: files::derive_seed(&(spec.seed, dataset, fold)),
+                thinning: spec.split.clone(),
+                purpose,
+            };
+            self.graph
+                .add(learner.step(name, dataset_step, cut).settings(kind))
         };
+        let test = Purpose::Test(table.validate_on);
         let folds: Vec<_> = (0..count)
-            .map(|fold| add(format!("fold/{dataset}/{model}/{fold}"), fold, true))
+            .map(|fold| add(format!("fold/{dataset}/{model}/{fold}"), fold, test))
             .collect();
         let tunings = (0..count)
             .map(|fold| {
                 add(
                     format!("tune/{dataset}/{model}/{}", (fold + 1) % count),
                     fold,
-                    false,
+                    Purpose::Tune,
                 )
             })
             .collect();

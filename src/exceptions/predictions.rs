@@ -30,19 +30,18 @@ pub(super) fn render(dataset: &Dataset, folds: &[Fitted]) -> Result<Vec<u8>> {
         .map(|fold| fold.test.chunks(dataset.labels.len()))
         .collect();
     for sample in &dataset.samples {
+        let Some(fold) = sample.fold else { continue };
         let labels: Vec<_> = sample
             .labels
             .iter()
             .map(|&label| &*dataset.labels[label])
             .collect();
-        let scores = scores[sample.fold]
-            .next()
-            .context("a fold has too few scores")?;
+        let scores = scores[fold].next().context("a fold has too few scores")?;
         writer.serialize((
             &sample.id,
             &sample.project,
             sample.group,
-            sample.fold,
+            fold,
             labels.join("|"),
             scores,
         ))?;

@@ -12,6 +12,7 @@ use super::corpus::{CorpusSpec, Project, check_groups};
 use super::labels::LabelSpec;
 use super::predictors::{Kind, TrainingSpec};
 use super::text::TextSpec;
+use super::thinning::SplitSpec;
 use crate::eval::Metric;
 use crate::harness::{Document, Ordered, Override, Section, nearest, tagged_schema};
 use crate::text::CopyThresholds;
@@ -50,7 +51,7 @@ impl Experiment {
             document.rebase(keys, |_| true);
         }
         document.rebase("models.*.checkpoint", |path| folder.join(path).is_dir());
-        document.tag("models", "kind", &["title"])?;
+        document.tag("models", "kind", &["title", "validate_on"])?;
         let mut spec: Spec = document.read()?;
         let root = document.root();
         root.at("datasets").restore_order(&mut spec.datasets);
@@ -86,6 +87,8 @@ pub struct Spec {
     #[serde(default)]
     pub folds: FoldSpec,
     #[serde(default)]
+    pub split: SplitSpec,
+    #[serde(default)]
     pub metrics: MetricSpec,
     #[serde(default)]
     pub text: TextSpec,
@@ -104,8 +107,33 @@ pub struct DatasetSpec {
     pub title: Option<String>,
     /// The groups of the corpus that it is made of.
     pub groups: Vec<String>,
+    /// Those of its groups that are dealt into folds, all by default. The others only train.
+    #[serde(default)]
+    pub test_on: Vec<String>,
+    /// A label needs `labels.min_samples` in the groups that only train, too.
+    #[serde(default)]
+    pub shared_labels: bool,
     /// A predictions file whose folds are used instead of new ones.
     pub folds_from: Option<PathBuf>,
+}
+
+impl DatasetSpec {
+    pub(super) fn tests(&self, group: &String) -> bool {
+        self.test_on.is_empty() || self.test_on.contains(group)
+    }
+
+    /// Refuses any of `wanted` that is not among its groups.
+    fn check_holds(&self, name: &str, wanted: &[String], section: &Section) -> Result<()> {
+        match wanted.iter().position(|group| !self.groups.contains(group)) {
+            Some(index) => {
+                let group = &wanted[index];
+                let advice = nearest(group, self.groups.iter().map(String::as_str));
+                let message = format!("`{group}` is not in datasets.{name}.groups; {advice}");
+                Err(section.at(index).error(message))
+            }
+            None => Ok(()),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -173,7 +201,18 @@ impl Default for MetricSpec {
 #[serde(deny_unknown_fields)]
 pub struct ModelSpec {
     pub title: Option<String>,
+    #[serde(default)]
+    pub validate_on: ValidationFold,
     pub kind: Kind,
+}
+
+/// The fold on which the epoch is chosen. Tables mark `test` as optimistic.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ValidationFold {
+    #[default]
+    Next,
+    Test,
 }
 
 impl JsonSchema for ModelSpec {
@@ -183,10 +222,11 @@ impl JsonSchema for ModelSpec {
 
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
         let title = serde_json::json!({ "description": "Its name in tables and figures.", "type": "string" });
+        let validate_on = ValidationFold::json_schema(generator);
         tagged_schema(
             &Kind::json_schema(generator),
             "kind",
-            &serde_json::json!({ "title": title }),
+            &serde_json::json!({ "title": title, "validate_on": validate_on }),
         )
     }
 }
@@ -194,7 +234,11 @@ impl JsonSchema for ModelSpec {
 impl ModelSpec {
     pub fn caption(&self, name: &str) -> String {
         let title = self.title.as_deref().unwrap_or(name);
-        match &self.kind.predictor().remarks()[..] {
+        let mut remarks = self.kind.predictor().remarks();
+        if self.validate_on == ValidationFold::Test {
+            remarks.push("optimistic: validated on the test fold");
+        }
+        match &remarks[..] {
             [] => title.into(),
             remarks => format!("{title} ({})", remarks.join(", ")),
         }
@@ -235,6 +279,23 @@ impl Spec {
                 "needs at least one group",
             )?;
             check_groups(&dataset.groups, projects, &section.at("groups"))?;
+            dataset.check_holds(name, &dataset.test_on, &section.at("test_on"))?;
+            dataset.check_holds(name, &self.split.train_on, &root.at("split").at("train_on"))?;
+            section.require(
+                "shared_labels",
+                !dataset.shared_labels || !dataset.groups.iter().all(|it| dataset.tests(it)),
+                "needs a group that only trains; list the others in `test_on`",
+            )?;
+        }
+        for (key, count) in [
+            ("projects", self.split.projects),
+            ("samples", self.split.samples),
+        ] {
+            root.at("split").require(
+                key,
+                count != Some(0),
+                "must be 1 or more; leave it out to train on all",
+            )?;
         }
         check_groups(&self.text.groups, projects, &root.at("text").at("groups"))?;
         let ready_made = !self.corpus.samples.0.is_empty();

@@ -7,6 +7,8 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::dataset::Dataset;
+use super::spec::ValidationFold;
+use super::thinning::SplitSpec;
 use crate::eval::Predictions;
 use crate::harness::{Context, Output, Step, StepId, files};
 
@@ -43,7 +45,7 @@ impl<'a> Split<'a> {
     pub(super) fn new(dataset: &'a Dataset, fold: usize, seed: u64) -> Self {
         let next = (fold + 1) % dataset.folds;
         let groups_in = |fold| -> BTreeSet<_> {
-            let samples = dataset.samples.iter().filter(|sample| sample.fold == fold);
+            let samples = dataset.samples.iter().filter(|it| it.fold == Some(fold));
             samples.map(|sample| sample.group).collect()
         };
         let (tested, validated) = (groups_in(fold), groups_in(next));
@@ -57,11 +59,11 @@ impl<'a> Split<'a> {
                 input,
                 labels: &sample.labels,
             };
-            if sample.fold == fold {
+            if sample.fold == Some(fold) {
                 test.push(input);
             } else if tested.contains(&sample.group) {
                 continue;
-            } else if sample.fold == next {
+            } else if sample.fold == Some(next) {
                 validation.push(example);
             } else if !validated.contains(&sample.group) {
                 training.push(example);
@@ -74,6 +76,16 @@ impl<'a> Split<'a> {
             test,
             seed,
         }
+    }
+
+    /// Shows the model the test fold's labels, as those to validate on. The next fold stays out of
+    /// training, so that nothing else differs from an honest run.
+    fn validate_on_test(&mut self, dataset: &'a Dataset) {
+        let examples = self.test.iter().map(|&input| Example {
+            input,
+            labels: &dataset.samples[input.row].labels,
+        });
+        self.validation = examples.collect();
     }
 
     /// Pairs a model's row-major scores of the validation samples with their labels.
@@ -127,6 +139,41 @@ impl Fitted {
     }
 }
 
+/// All that decides one split of a data set.
+#[derive(Serialize)]
+pub(super) struct Cut {
+    /// The test fold.
+    pub fold: usize,
+    pub seed: u64,
+    pub thinning: SplitSpec,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, Serialize)]
+pub(super) enum Purpose {
+    Test(ValidationFold),
+    /// The test fold is withheld altogether.
+    Tune,
+}
+
+impl Cut {
+    fn split<'a>(&self, dataset: &'a Dataset) -> Result<Split<'a>> {
+        let mut split = Split::new(dataset, self.fold, self.seed);
+        self.thinning
+            .thin(&mut split.training, &dataset.samples, self.seed)?;
+        match self.purpose {
+            Purpose::Test(ValidationFold::Next) => {}
+            Purpose::Test(ValidationFold::Test) => split.validate_on_test(dataset),
+            Purpose::Tune => split.test.clear(),
+        }
+        ensure!(
+            !split.training.is_empty() && !split.validation.is_empty(),
+            "no sample is left to train or validate on; use more data or other folds"
+        );
+        Ok(split)
+    }
+}
+
 type Fit = dyn Fn(&Split, &Context) -> Result<Fitted> + Send + Sync;
 
 /// How one model is fitted to any split of one data set.
@@ -157,33 +204,28 @@ impl Learner {
         }
     }
 
-    /// Fits the split that tests on `fold`. Unless `tests`, that fold is withheld altogether.
-    pub(super) fn step(
-        &self,
-        name: String,
-        dataset: StepId,
-        fold: usize,
-        seed: u64,
-        tests: bool,
-    ) -> Step {
-        let fit = self.fit.clone();
+    pub(super) fn step(&self, name: String, dataset: StepId, cut: Cut) -> Step {
+        let (fit, settings) = (self.fit.clone(), files::digest(&(&self.settings, &cut)));
         let work = move |context: &Context| {
             let dataset = Dataset::read(context.input(dataset))?;
-            let mut split = Split::new(&dataset, fold, seed);
-            ensure!(
-                !split.training.is_empty() && !split.validation.is_empty(),
-                "no sample is left to train or validate on; use more data or other folds"
-            );
-            if !tests {
-                split.test.clear();
-            }
-            let fitted = fit(&split, context)?;
+            let split = cut.split(&dataset)?;
+            let mut fitted = fit(&split, context)?;
             fitted.check(&split)?;
+            if cut.thinning != SplitSpec::default() {
+                let size = split.training.len();
+                fitted
+                    .details
+                    .insert("training_samples".into(), size.into());
+            }
             context.write_json(FILE, &fitted)
         };
         Step::new(name, work)
-            .settings(&(&self.settings, fold, seed, tests))
-            .code(&[&self.code, include_str!("split.rs")])
+            .settings(&settings)
+            .code(&[
+                &self.code,
+                include_str!("split.rs"),
+                include_str!("thinning.rs"),
+            ])
             .inputs([dataset])
             .inputs(self.inputs.iter().copied())
             .seconds(self.seconds)

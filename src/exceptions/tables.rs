@@ -52,8 +52,13 @@ pub fn corpus(datasets: &[DatasetReport]) -> Table {
         .group("Kept")
         .row(row("Samples", &|census| Some(census.samples)))
         .row(row("Clusters of copies", &|census| Some(census.clusters)))
-        .row(row("Labels", &|census| Some(census.labels.len())))
-        .group("Samples by label");
+        .row(row("Labels", &|census| Some(census.labels.len())));
+    if censuses.clone().any(|census| census.untested > 0) {
+        table.row(row("More samples, only to train on", &|census| {
+            Some(census.untested)
+        }));
+    }
+    table.group("Samples by label");
     for label in BTreeSet::from_iter(censuses.flat_map(|census| census.labels.keys())) {
         table.row(row(label, &|census| census.labels.get(label).copied()));
     }

@@ -17,6 +17,7 @@ mod score;
 mod slurm;
 mod sources;
 mod specs;
+mod splits;
 #[cfg(unix)]
 mod store;
 mod sweeps;

@@ -10,6 +10,8 @@ use toml::{Table, Value};
 use super::{Document, Keys, OWN_KEYS, Place, split_keys};
 
 const MAX_POINTS: usize = 1000;
+/// Stands for all the paired keys, if their values have names.
+const NAMED_KEY: &str = "setting";
 
 /// Runs the experiment once for each combination of some settings.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -27,6 +29,8 @@ pub struct SweepSpec {
         default = "BTreeMap::<String, ()>::new"
     )]
     paired: Table,
+    /// A name for each place in the paired lists, which tables show instead of the values.
+    names: Option<Vec<String>>,
     /// Each combination is run with each of these seeds.
     seeds: Option<Vec<u64>>,
     /// The metric to plot, `auprc` by default.
@@ -85,6 +89,9 @@ impl Document {
             return Err(sweep.error("sweeps nothing; add `grid`, `paired` or `seeds`"));
         }
         self.check_axes(&dimensions)?;
+        if let Some(names) = &spec.names {
+            self.check_names(names, &paired)?;
+        }
         let lengths = || dimensions.iter().map(|axes| axes[0].values.len());
         let count = lengths().fold(1, usize::saturating_mul);
         if count > MAX_POINTS {
@@ -104,6 +111,10 @@ impl Document {
                 }
             }
             values.truncate(grid.len() + paired.len());
+            if let Some(names) = &spec.names {
+                let place = number / spec.seeds.as_ref().map_or(1, Vec::len) % names.len();
+                values.splice(grid.len().., [names[place].clone()]);
+            }
             let seed = spec.seeds.as_ref().map(|seeds| seeds[number % seeds.len()]);
             Ok(Point {
                 values,
@@ -111,12 +122,12 @@ impl Document {
                 document,
             })
         };
+        let mut keys = Vec::from_iter(grid.iter().chain(&paired).map(|axis| axis.target.join(".")));
+        if spec.names.is_some() {
+            keys.splice(grid.len().., [NAMED_KEY.into()]);
+        }
         Ok(Points {
-            keys: grid
-                .iter()
-                .chain(&paired)
-                .map(|axis| axis.target.join("."))
-                .collect(),
+            keys,
             points: (0..count).map(point).collect::<Result<_>>()?,
             metric: spec.metric,
         })
@@ -201,6 +212,22 @@ impl Document {
             }
         }
         Ok(())
+    }
+
+    fn check_names(&self, names: &[String], paired: &[Axis]) -> Result<()> {
+        let section = self.root().at("sweep").at("names");
+        let Some(length) = paired.first().map(|axis| axis.values.len()) else {
+            return Err(section.error("names the values of `paired` lists; add one"));
+        };
+        if names.len() != length {
+            return Err(section.error(format!("needs {length} names, one for each paired value")));
+        }
+        match (0..length).find(|&index| names[..index].contains(&names[index])) {
+            Some(repeat) => Err(section
+                .at(repeat)
+                .error("repeats an earlier name; change it")),
+            None => Ok(()),
+        }
     }
 
     /// The value keeps the place where the sweep lists it.

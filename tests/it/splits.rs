@@ -1,0 +1,174 @@
+//! The keys that change what a split trains and validates on.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::lab::{LABELS, Lab, corpus};
+
+const PREDICTIONS: &str = "predictions/small/tfidf.csv";
+const WITH_GENERAL: &str = "datasets.small = { groups = ['ai', 'general'], test_on = ['ai'] }";
+
+fn write_spec(lab: &Lab, name: &str, keys: &str) {
+    let text = format!("format = 1\nextends = 'small.toml'\n{keys}");
+    lab.write(&format!("{name}.toml"), &text);
+}
+
+/// The predictions of `tfidf`.
+fn run(lab: &Lab, name: &str, keys: &str) -> Vec<Vec<String>> {
+    write_spec(lab, name, keys);
+    lab.stdout(&format!("run {name}.toml --models tfidf"));
+    lab.rows(&format!("results/{name}/{PREDICTIONS}"))
+}
+
+fn json(lab: &Lab, file: &str) -> Value {
+    serde_json::from_str(&lab.read(file)).unwrap()
+}
+
+/// What the rows say of their samples, without the scores.
+fn samples(rows: &[Vec<String>]) -> Vec<&[String]> {
+    rows.iter().map(|row| &row[..5]).collect()
+}
+
+#[test]
+fn thinning_changes_what_is_learnt_but_not_what_is_tested() {
+    let lab = Lab::new();
+    let (all, few) = (run(&lab, "all", ""), run(&lab, "few", "split.samples = 7"));
+    assert_eq!(samples(&all), samples(&few));
+    assert_ne!(all, few);
+    let record = json(&lab, "results/few/provenance/small/tfidf.json");
+    for fold in 0..3 {
+        assert_eq!(record["folds"][fold]["details"]["training_samples"], 7);
+    }
+    let error = lab.error("run few.toml --models tfidf --set split.samples=70");
+    assert!(error.contains("split.samples is 70, but"), "{error}");
+}
+
+#[test]
+fn a_group_that_only_trains_is_used_and_never_tested() {
+    let lab = Lab::new();
+    let (alone, joined) = (run(&lab, "alone", ""), run(&lab, "joined", WITH_GENERAL));
+    assert_eq!(samples(&alone), samples(&joined));
+    assert_ne!(alone, joined);
+    let own = format!("{WITH_GENERAL}\nsplit.train_on = ['ai']");
+    assert_eq!(run(&lab, "own", &own), alone);
+}
+
+#[test]
+fn a_copy_of_a_test_sample_in_another_group_is_not_trained_on() {
+    let (lab, mut statements) = (Lab::new(), corpus());
+    let keys = format!("{WITH_GENERAL}\ncopies.collapse = false");
+    let before = run(&lab, "before", &keys);
+    let in_first_fold = |id: &str| before.iter().any(|row| row[0] == id && row[3] == "0");
+    let tested = statements.iter().enumerate();
+    let tested = tested.filter(|(index, it)| in_first_fold(&it.id(*index)));
+    let bodies = BTreeSet::from_iter(tested.map(|(_, it)| it.body.clone()));
+    for copy in &mut statements {
+        if copy.project == "general" && bodies.contains(&copy.body) {
+            copy.label = (copy.label + 1) % LABELS.len();
+        }
+    }
+    lab.write_corpus(&statements);
+    let after = run(&lab, "after", &keys);
+    let changed = before.iter().zip(&after).filter(|(a, b)| a != b);
+    let folds = BTreeSet::from_iter(changed.map(|(row, _)| &row[3]));
+    assert!(!folds.is_empty() && !folds.contains(&"0".to_string()));
+}
+
+#[test]
+fn a_shared_label_is_common_on_both_sides() {
+    let (lab, mut statements) = (Lab::new(), corpus());
+    let general = statements.iter_mut().filter(|it| it.project == "general");
+    for (index, statement) in general.enumerate() {
+        statement.label = index % 2;
+    }
+    lab.write_corpus(&statements);
+    for (shared, labels) in [(false, 3), (true, 2)] {
+        let keys = WITH_GENERAL.replace('}', &format!(", shared_labels = {shared} }}"));
+        let rows = run(&lab, "labels", &format!("{keys}\nlabels.min_samples = 2"));
+        assert_eq!(rows[0].len() - 5, labels);
+    }
+}
+
+#[test]
+fn validating_on_the_test_fold_is_marked_and_never_reaches_tuning() {
+    let lab = Lab::new();
+    write_spec(&lab, "peek", "models.proposed.validate_on = 'test'");
+    let tables = lab.stdout("run peek.toml --models proposed");
+    assert!(tables.contains("proposed (optimistic: "), "{tables}");
+    // The test score is then that of the best epoch.
+    let record = json(&lab, "results/peek/provenance/small/proposed.json");
+    let best = (0..3).map(|fold| {
+        let scores = record["folds"][fold]["details"]["validation_auprc"].as_array();
+        let scores = scores.unwrap().iter().flat_map(Value::as_f64);
+        scores.fold(0.0, f64::max)
+    });
+    let summary = lab.rows("results/peek/summary.csv");
+    let tested = &summary.iter().find(|row| row[2] == "auprc").unwrap()[3];
+    assert!((tested.parse::<f64>().unwrap() - best.sum::<f64>() / 3.0).abs() < 1e-3);
+
+    let tune = |spec| lab.steps_run(&format!("run {spec} --models proposed --validate-fold 1"));
+    assert_eq!(tune("small.toml"), ["tune/small/proposed/1"]);
+    assert!(tune("peek.toml").is_empty());
+}
+
+#[test]
+fn names_stand_for_paired_values() {
+    let lab = Lab::new();
+    let sweep = "[sweep]\nnames = ['Few', 'More']\npaired.split.samples = [5, 9]\nseeds = [0, 1]";
+    write_spec(&lab, "named", sweep);
+    let table = lab.stdout("run named.toml --models tfidf");
+    assert!(table.contains("| More ") && !table.contains("split.samples"));
+    for row in lab.rows("results/named/sweep-summary.csv") {
+        let record = format!(
+            "results/named/points/{}/provenance/small/tfidf.json",
+            row[0]
+        );
+        let size = &json(&lab, &record)["experiment"]["spec"]["split"]["samples"];
+        assert_eq!(size, if row[1] == "Few" { 5 } else { 9 });
+    }
+}
+
+#[test]
+fn mistakes_are_refused_before_any_work() {
+    let lab = Lab::new();
+    for (keys, message) in [
+        ("split.samples = 0", "split.samples: must be 1 or more"),
+        (
+            "split.train_on = ['general']",
+            "split.train_on.0: `general` is not in datasets.small.groups",
+        ),
+        (
+            "datasets.small.test_on = ['general']",
+            "datasets.small.test_on.0: `general` is not in",
+        ),
+        (
+            "datasets.small.shared_labels = true",
+            "datasets.small.shared_labels: needs a group",
+        ),
+        (
+            "models.tfidf.validate_on = 'tset'",
+            "models.tfidf.validate_on: ",
+        ),
+        (
+            "sweep = { names = ['a'], seeds = [1] }",
+            "sweep.names: names the values of `paired`",
+        ),
+        (
+            "sweep = { names = ['a'], paired.seed = [1, 2] }",
+            "sweep.names: needs 2 names",
+        ),
+        (
+            "sweep = { names = ['a', 'a'], paired.seed = [1, 2] }",
+            "sweep.names.1: repeats",
+        ),
+    ] {
+        write_spec(&lab, "wrong", keys);
+        let error = lab.error("run wrong.toml");
+        assert!(
+            error.contains(&format!("wrong.toml:3: {message}")),
+            "{error}"
+        );
+        assert!(!lab.path("cache").exists());
+    }
+}
