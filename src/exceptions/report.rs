@@ -48,7 +48,7 @@ impl<'a> Report<'a> {
         let mut datasets = Vec::new();
         for (name, dataset) in spec.datasets.iter() {
             let census = results.dataset(plan, name)?.map(|record| record.census);
-            let samples = census.as_ref().map_or(0, |census| census.samples);
+            let counts = census.clone().unwrap_or_default();
             let rows = plan.rows.iter().filter(|row| row.dataset == name);
             let models = spec.models.iter().zip(rows).map(|((name, model), row)| {
                 let measured = match results.why_missing(plan, row)? {
@@ -56,7 +56,7 @@ impl<'a> Report<'a> {
                     None => Ok(Measured::read(
                         results,
                         row,
-                        samples,
+                        &counts,
                         spec.metrics.threshold,
                     )?),
                 };
@@ -197,9 +197,9 @@ pub(super) fn write_table(folder: &Path, name: &str, table: &Table) -> Result<()
 }
 
 impl Measured {
-    fn read(results: &Results, row: &Row, samples: usize, threshold: f64) -> Result<Self> {
+    fn read(results: &Results, row: &Row, census: &Census, threshold: f64) -> Result<Self> {
         let path = results.predictions_path(row);
-        let file = predictions::read(&path)?;
+        let (file, samples) = (predictions::read(&path)?, census.samples);
         ensure!(
             file.rows.len() == samples,
             "{} has {} samples, but its data set has {samples}; restore it, or delete it and run again",
@@ -212,7 +212,7 @@ impl Measured {
             folds.map(|fold| Some(fold.details.get("training_samples")?.as_u64()? as usize));
         let trained = thinned
             .sum::<Option<usize>>()
-            .unwrap_or_else(|| trained(&file));
+            .unwrap_or_else(|| trained(&file) + census.untested * file.folds);
         Ok(Self {
             by_fold: FoldScores::new(&file, threshold, trained),
             folds: file.folds,
