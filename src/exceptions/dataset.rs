@@ -1,6 +1,7 @@
 //! From mined statements to samples with labels, clusters and folds.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::mem::take;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
@@ -15,9 +16,10 @@ use crate::harness::{Context, Output, Step, files};
 use crate::text::{clusters, tokens};
 
 const FILE: &str = "dataset.json";
-const CODE: [&str; 7] = [
+const CODE: [&str; 8] = [
     include_str!("dataset.rs"),
     include_str!("labels.rs"),
+    include_str!("mining.rs"),
     include_str!("predictions.rs"),
     env!("SOURCE_eval"),
     env!("SOURCE_python"),
@@ -284,27 +286,24 @@ struct Intake {
 }
 
 impl Intake {
-    fn add(&mut self, origin: &Source, mined: Mined, settings: &Settings) {
+    fn add(&mut self, origin: &Source, mut mined: Mined, settings: &Settings) {
         let source = origin.name.as_str();
         let census = &mut self.census;
-        let name = match mined.project {
-            Some(own) if mined.ready_made => format!("{source}/{own}"),
-            Some(own) => own,
-            None => source.into(),
-        };
+        let name = mined.name(source);
         if mined.missing {
             census.missing.insert(name);
             return;
         }
-        self.papers.extend(mined.papers);
+        self.papers.extend(take(&mut mined.papers));
         // A repository can be linked under two frameworks.
         if census.projects.contains_key(&name) {
             return;
         }
-        census.projects.insert(name.clone(), mined.checksum);
+        census.projects.insert(name.clone(), mined.checksum.clone());
         census.unreadable += mined.problems.len();
         census.statements += mined.statements.len();
-        for (path, statement) in mined.statements {
+        for (path, statement) in take(&mut mined.statements) {
+            let id = mined.id(source, &path, &statement);
             let labels = if mined.ready_made {
                 settings.labels.choose_ready_made(statement.exceptions)
             } else {
@@ -317,11 +316,6 @@ impl Intake {
             } else if labels.is_empty() {
                 census.unlabelled += 1;
             } else {
-                let id = match statement.cell {
-                    _ if mined.ready_made => format!("{source}/{path}"),
-                    Some(cell) => format!("{name}/{path}:cell{cell}:{}", statement.line),
-                    None => format!("{name}/{path}:{}", statement.line),
-                };
                 self.candidates.push(Candidate {
                     id,
                     project: self.projects.len(),

@@ -55,6 +55,25 @@ impl Mined {
         context.write_json(FILE, &projects)
     }
 
+    /// Its name in a data set, given its source's.
+    pub fn name(&self, source: &str) -> String {
+        match &self.project {
+            Some(own) if self.ready_made => format!("{source}/{own}"),
+            Some(own) => own.clone(),
+            None => source.into(),
+        }
+    }
+
+    /// The id of one of its statements.
+    pub fn id(&self, source: &str, path: &str, statement: &TryStatement) -> String {
+        let (name, line) = (self.name(source), statement.line);
+        match statement.cell {
+            _ if self.ready_made => format!("{source}/{path}"),
+            Some(cell) => format!("{name}/{path}:cell{cell}:{line}"),
+            None => format!("{name}/{path}:{line}"),
+        }
+    }
+
     fn add(&mut self, files: &Files) {
         let modules = files.map(|path, bytes| (path.to_owned(), python::read(path, bytes)));
         let unreadable = modules.unreadable.iter();

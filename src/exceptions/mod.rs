@@ -3,6 +3,7 @@
 //! A [`Spec`] becomes a [`Plan`] of steps. A [`Recorder`] turns finished steps into [`Results`],
 //! and the [`Report`] is drawn from those alone.
 
+mod context;
 mod corpus;
 mod curves;
 mod dataset;

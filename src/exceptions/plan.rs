@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use super::mining::Part;
 use super::spec::ModelSpec;
 use super::split::{Cut, Purpose};
-use super::{Experiment, Spec, dataset, mining, text};
+use super::{Experiment, Spec, context, dataset, mining, text};
 use crate::hardware::Hardware;
 use crate::harness::{Graph, StepId, files, nearest};
 
@@ -98,6 +98,25 @@ impl<'a> Planner<'a> {
     pub fn bodies(&mut self, dataset: &str) -> StepId {
         let source = self.dataset(dataset);
         self.graph.add(text::bodies_step(dataset, source))
+    }
+
+    /// A data set's bodies in their context, by row, with no labels.
+    pub(super) fn views(&mut self, dataset: &str) -> StepId {
+        let (source, described) = self.described(dataset, &[]);
+        self.graph
+            .add(context::views_step(dataset, source, described))
+    }
+
+    /// A data set's step, and those that describe the statements of its groups and of `others`.
+    pub(super) fn described(&mut self, dataset: &str, others: &[String]) -> (StepId, Vec<StepId>) {
+        let own = self
+            .spec()
+            .datasets
+            .iter()
+            .filter(|(name, _)| *name == dataset);
+        let groups = own.flat_map(|(_, spec)| &spec.groups).chain(others);
+        let groups = Vec::from_iter(groups.cloned());
+        (self.dataset(dataset), context::plan(self, &groups))
     }
 
     /// The parts of some corpus groups, each with the step that mines it.

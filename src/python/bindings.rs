@@ -175,7 +175,7 @@ impl<'a> Bindings<'a> {
     }
 }
 
-fn is_scope(kind: Kind) -> bool {
+pub fn is_scope(kind: Kind) -> bool {
     matches!(kind, Kind::Def | Kind::Class)
 }
 
@@ -240,7 +240,7 @@ fn words_that_may_bind(source: &str, kind: Kind, is_own_header: bool) -> Vec<&st
     }
 }
 
-fn bound_by(statement: Stmt) -> HashMap<String, Value> {
+pub fn bound_by(statement: Stmt) -> HashMap<String, Value> {
     let mut bound = HashMap::new();
     match statement {
         Stmt::Import(import) => {

@@ -6,12 +6,15 @@
 
 mod bindings;
 pub mod builtins;
+mod context;
 mod decode;
 mod names;
 mod notebook;
 mod outline;
 mod parse;
+mod project;
 mod render;
+mod syntax;
 #[cfg(test)]
 mod tests;
 mod tokens;
@@ -21,6 +24,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use serde::{Deserialize, Serialize};
+
+pub use context::{Site, Surroundings};
+pub use project::{Survey, sites};
 
 use names::Resolver;
 use outline::{Kind, Outline};
@@ -95,6 +101,12 @@ pub fn read(path: &str, bytes: &[u8]) -> Module {
         generated: declares_itself_generated(&text),
         problems,
     }
+}
+
+/// Reads a file for the context of its project's try statements, which [`sites`] then gives.
+pub fn survey(path: &str, bytes: &[u8]) -> Survey {
+    let text = decode::text(bytes, &mut Vec::new());
+    context::survey(path, &outline(path, &text, &mut Vec::new()))
 }
 
 /// Each top-level function or method, dedented, without comments, docstrings or `except` clauses.

@@ -42,16 +42,10 @@ pub struct Resolver<'a> {
 
 impl<'a> Resolver<'a> {
     pub fn new(path: &'a str, outline: &'a Outline<'a>) -> Self {
-        // A wheel installs these folders' contents at its top.
-        let installed = [".data/purelib/", ".data/platlib/"]
-            .iter()
-            .find_map(|folder| path.split_once(folder));
-        let path = installed.map_or(path, |(_, inside)| inside);
-        let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
         Self {
             outline,
             bindings: Bindings::new(outline),
-            module: stem.split('/').collect(),
+            module: module_of(path),
         }
     }
 
@@ -225,12 +219,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn imported(&self, level: usize, path: &str, attributes: &[String]) -> String {
-        let package = if level == 0 {
-            &[]
-        } else {
-            &self.module[..self.module.len().saturating_sub(level)]
-        };
-        let parts: Vec<&str> = package
+        let parts: Vec<&str> = package(&self.module, level)
             .iter()
             .copied()
             .chain([path])
@@ -267,6 +256,25 @@ impl<'a> Resolver<'a> {
         path.extend(module.unwrap_or(&self.module).iter().rev());
         path.reverse();
         path.join(".")
+    }
+}
+
+/// The parts of a file's dotted name, with `__init__` for a package.
+pub fn module_of(path: &str) -> Vec<&str> {
+    // A wheel installs these folders' contents at its top.
+    let installed = [".data/purelib/", ".data/platlib/"]
+        .iter()
+        .find_map(|folder| path.split_once(folder));
+    let path = installed.map_or(path, |(_, inside)| inside);
+    let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
+    stem.split('/').collect()
+}
+
+/// Where an import with `level` leading dots starts.
+pub fn package<'a>(module: &'a [&'a str], level: usize) -> &'a [&'a str] {
+    match level {
+        0 => &[],
+        _ => &module[..module.len().saturating_sub(level)],
     }
 }
 

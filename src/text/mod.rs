@@ -4,9 +4,11 @@ mod checkpoint;
 mod copies;
 mod tfidf;
 mod tokenizer;
+mod views;
 mod words;
 
 pub use copies::{CopyThresholds, clusters};
-pub use tfidf::{SparseRow, TfIdf};
+pub use tfidf::{SparseRow, TfIdf, terms};
 pub use tokenizer::Tokenizer;
+pub use views::{ViewTfIdf, Views};
 pub use words::{identifier_parts, parts, tokens};

@@ -68,7 +68,8 @@ impl TfIdf {
     }
 }
 
-fn terms(text: &str) -> Vec<String> {
+/// The tokens, token pairs and identifier parts of a text.
+pub fn terms(text: &str) -> Vec<String> {
     let tokens = tokens(text);
     let singles = tokens.iter().map(|token| token.to_string());
     let pairs = tokens.windows(2).map(|pair| pair.join(" "));

@@ -5,6 +5,7 @@ mod classifier;
 mod encoder;
 mod network;
 mod tfidf;
+mod tfidf_context;
 mod training;
 
 pub use training::TrainingSpec;
@@ -21,6 +22,7 @@ use crate::harness::Section;
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
     Tfidf(tfidf::Settings),
+    TfidfContext(tfidf_context::Settings),
     Network(network::Settings),
     Checkpoint(checkpoint::Settings),
 }
@@ -29,6 +31,7 @@ impl Kind {
     pub fn predictor(&self) -> &dyn Predictor {
         match self {
             Self::Tfidf(settings) => settings,
+            Self::TfidfContext(settings) => settings,
             Self::Network(settings) => settings,
             Self::Checkpoint(settings) => settings,
         }

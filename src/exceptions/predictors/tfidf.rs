@@ -8,9 +8,9 @@ use super::Predictor;
 use crate::exceptions::{Fitted, Input, Learner, Planner, Spec, Split};
 use crate::harness::Section;
 use crate::models::linear::Linear;
-use crate::text::TfIdf;
+use crate::text::{SparseRow, TfIdf};
 
-const CODE: [&str; 3] = [
+pub const CODE: [&str; 3] = [
     include_str!("tfidf.rs"),
     include_str!("../../models/linear.rs"),
     env!("SOURCE_text"),
@@ -31,11 +31,7 @@ impl Default for Settings {
 
 impl Predictor for Settings {
     fn check(&self, _: &Spec, table: &Section) -> Result<()> {
-        table.require(
-            "c",
-            self.c > 0.0 && self.c.is_finite(),
-            "must be a number above 0",
-        )
+        check_c(self.c, table)
     }
 
     fn plan(&self, _: &mut Planner, _: &str) -> Learner {
@@ -44,24 +40,36 @@ impl Predictor for Settings {
     }
 }
 
+pub fn check_c(c: f64, table: &Section) -> Result<()> {
+    table.require("c", c > 0.0 && c.is_finite(), "must be a number above 0")
+}
+
+fn fit(split: &Split, c: f64) -> Result<Fitted> {
+    let bodies = Vec::from_iter(split.training.iter().map(|example| example.input.body));
+    let features = TfIdf::fit(&bodies);
+    regress(
+        split,
+        |input| features.transform(input.body),
+        features.size(),
+        c,
+    )
+}
+
 /// It has no epoch to choose, yet leaves the validation fold out, so that all models learn from
 /// the same rows.
-fn fit(split: &Split, c: f64) -> Result<Fitted> {
-    let bodies: Vec<_> = split
-        .training
-        .iter()
-        .map(|example| example.input.body)
-        .collect();
-    let truth: Vec<_> = split
-        .training
-        .iter()
-        .map(|example| example.labels.to_vec())
-        .collect();
-    let features = TfIdf::fit(&bodies);
-    let rows: Vec<_> = bodies.iter().map(|body| features.transform(body)).collect();
+pub fn regress(
+    split: &Split,
+    row: impl Fn(&Input) -> SparseRow,
+    features: usize,
+    c: f64,
+) -> Result<Fitted> {
+    let training = split.training.iter();
+    let (rows, truth): (Vec<_>, Vec<_>) = training
+        .map(|example| (row(&example.input), example.labels.to_vec()))
+        .unzip();
     let model = Linear::fit(&rows, &truth, split.labels.len(), c)?;
     let predict = |input: &Input| {
-        let probabilities = model.predict(&features.transform(input.body));
+        let probabilities = model.predict(&row(input));
         probabilities
             .into_iter()
             .map(|probability| probability as f32)
@@ -75,6 +83,6 @@ fn fit(split: &Split, c: f64) -> Result<Fitted> {
         test: split.test.iter().flat_map(predict).collect(),
         device: "cpu".into(),
         precision: "f64".into(),
-        details: [("features".into(), features.size().into())].into(),
+        details: [("features".into(), features.into())].into(),
     })
 }
