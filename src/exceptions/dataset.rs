@@ -212,8 +212,8 @@ fn build(intake: Intake, settings: &Settings, folds_file: Option<&Path>) -> Resu
             .count();
     }
     ensure!(
-        !candidates.is_empty(),
-        "no label has {} samples among {} try statements; lower labels.min_samples, widen labels.set or add projects",
+        census.labels.len() > 1,
+        "there is nothing to tell apart: fewer than two labels have {} samples among {} try statements; lower labels.min_samples, widen labels.set or add projects",
         settings.labels.min_samples,
         census.statements
     );

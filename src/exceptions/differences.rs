@@ -259,10 +259,12 @@ pub fn verdicts(spec: &Spec, groups: &[Group], metrics: &[Metric]) -> Vec<String
                 let titles = Vec::from_iter(found.map(|(metric, _)| metric.title()));
                 (!titles.is_empty()).then(|| format!("{words} in {}", titles.join(", ")))
             });
+            let wins = verdicts.iter().all(|it| outcome(it) == Verdict::Leads);
             sentences.push(format!(
-                "On {}, by the corrected t-test, {} {}.",
+                "On {}, {} {}. By the corrected t-test, it {}.",
                 group.title,
                 group.rows[own].1,
+                if wins { "wins" } else { "does not win" },
                 Vec::from_iter(clauses).join("; it ")
             ));
         }

@@ -1,6 +1,5 @@
 //! One table and one plot across the points of a sweep, from their recorded results.
 
-use std::collections::BTreeMap;
 use std::iter::once;
 
 use anyhow::Result;
@@ -51,6 +50,12 @@ impl Line {
                 )
             });
         once(self.caption.clone()).chain(settings).collect()
+    }
+
+    /// Whether both ran, on the same samples and folds.
+    fn pairs_with(&self, other: &Self) -> bool {
+        let both = self.by_fold.as_ref().zip(other.by_fold.as_ref());
+        both.is_some_and(|(own, other)| own.pairs_with(other))
     }
 
     pub fn score(&self, metric: usize) -> Option<Score> {
@@ -194,30 +199,25 @@ impl<'a> SweepReport<'a> {
         let columns = once("Model").chain(self.sweep.keys.iter().map(String::as_str));
         let columns = columns.chain(metrics.clone().map(|metric| Metric::ALL[metric].title()));
         let caption = format!(
-            "{average} averages on the test folds: {}. The highest mean is in bold, whether or not its lead is more than noise.",
+            "{average} averages on the test folds: {}. Among rows tested on the same folds, the highest mean is in bold, whether or not its lead is more than noise.",
             self.spread()
         );
         let mut table = Table::new(caption, columns);
         for (title, lines) in &self.groups {
             table.group(title);
-            let highest = |metric| {
-                let means = lines
-                    .iter()
-                    .filter_map(|line| Some(line.score(metric)?.mean));
-                (metric, means.fold(0.0, f64::max))
-            };
-            let highest = BTreeMap::from_iter(metrics.clone().map(highest));
             for line in lines {
+                let peers = Vec::from_iter(lines.iter().filter(|other| line.pairs_with(other)));
                 let values = line
                     .values
                     .iter()
                     .map(|value| value.clone().map_or(Cell::Empty, Cell::Text));
                 let scores = metrics.clone().filter_map(|metric| {
                     let Score { mean, deviation } = line.score(metric)?;
+                    let mut others = peers.iter().filter_map(|peer| peer.score(metric));
                     Some(Cell::Mean {
                         mean,
                         deviation,
-                        best: mean >= highest[&metric],
+                        best: peers.len() > 1 && others.all(|other| other.mean <= mean),
                     })
                 });
                 let missing = line
@@ -240,11 +240,8 @@ impl<'a> SweepReport<'a> {
     fn write_differences(&self, results: &Results) -> Result<()> {
         let groups = self.groups.iter().map(|(title, lines)| {
             let pairs = lines.iter().enumerate().filter_map(|(index, line)| {
-                let own = line.by_fold.as_ref()?;
-                let earlier = lines[..index].iter().rposition(|other| {
-                    other.model == line.model
-                        && other.by_fold.as_ref().is_some_and(|it| own.pairs_with(it))
-                });
+                let mut earlier = lines[..index].iter();
+                let earlier = earlier.rposition(|it| it.model == line.model && line.pairs_with(it));
                 Some((index, earlier?))
             });
             let rows = lines.iter().map(|line| {

@@ -5,6 +5,7 @@ mod corpus;
 mod cuda;
 #[cfg(unix)]
 mod differences;
+mod docs;
 mod host;
 mod lab;
 mod leaks;

@@ -64,9 +64,9 @@ fn table_1_counts_what_each_filter_removed() {
     let statement =
         |body: &str, caught: &str| format!("try:\n    {body}\nexcept {caught}:\n    pass\n");
     let source = [
-        statement("a()", "KeyError"),
-        statement("b()", "KeyError"),
-        statement("b( )  # the same tokens", "KeyError"),
+        statement("a()", "(KeyError, IndexError)"),
+        statement("b()", "(KeyError, IndexError)"),
+        statement("b( )  # the same tokens", "(KeyError, IndexError)"),
         statement("c()", "(KeyError, EOFError)"),
         statement("c()", "KeyError"),
         statement("d()", "ZeroDivisionError"),
@@ -95,6 +95,9 @@ fn table_1_counts_what_each_filter_removed() {
         counts.map(|count| record["census"][count].as_u64().unwrap()),
         [10, 1, 1, 2, 2, 1, 3]
     );
+    // Every sample would have the one label left, and every model a perfect score.
+    let error = lab.error(&format!("run small.toml {own} --set labels.min_samples=3"));
+    assert!(error.contains("fewer than two labels"), "{error}");
 }
 
 #[test]
