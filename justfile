@@ -1,5 +1,5 @@
 catchwise := "cargo run --release --locked --quiet --"
-experiments := "protocol protocol-projects protocol-epoch ablation domain learning-curve learning-curve-projects labels"
+experiments := "protocol protocol-copies protocol-projects protocol-epoch ablation domain learning-curve learning-curve-projects labels"
 
 # List the recipes
 default:
