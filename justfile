@@ -1,17 +1,23 @@
 catchwise := "cargo run --release --locked --quiet --"
+typst_version := "0.15.1"
 experiments := "protocol protocol-copies protocol-projects protocol-epoch ablation domain learning-curve learning-curve-projects labels"
 
 # List the recipes
 default:
     @just --list --unsorted
 
-# Download the corpus, train every model, and write Tables 1 and 2 and the PR curves
-reproduce *args: _build _pip
+# Download the corpus, train every model, and write Tables 1 and 2, the figures and the paper
+reproduce *args: (_table2 args) paper
+
+_table2 *args: _build _pip
     {{ catchwise }} run experiments/table2.toml {{ args }}
 
 # Run the experiments of docs/findings.md, which reuse the steps of `just reproduce`
 experiments *args: _build _pip
     for name in {{ experiments }}; do {{ catchwise }} run experiments/$name.toml {{ args }} || exit; done
+
+# Rerun Table 2 and every other experiment, then build the paper
+all *args: _typst (_table2 args) (experiments args) paper
 
 # Run the same pipeline on a few small wheels, into out/quick
 quick *args: _build _pip
@@ -20,6 +26,10 @@ quick *args: _build _pip
 # Redraw the tables and figures from results/
 figures: _build
     for name in table2 {{ experiments }}; do {{ catchwise }} report experiments/$name.toml || exit; done
+
+# Build the paper from results/ and figures/
+paper pdf="paper/paper.pdf": _typst
+    typst compile --root . --ignore-system-fonts paper/paper.typ {{ quote(pdf) }}
 
 # Check formatting and lints, and run the tests
 test: _rust
@@ -37,3 +47,8 @@ _rust:
 
 _pip:
     @python3 -m pip --version >/dev/null 2>&1 || { echo "pip, which downloads the corpus, is missing: install python3-pip" >&2; exit 2; }
+
+_typst:
+    @command -v typst >/dev/null || { echo "Typst, which builds the paper, is missing. Install it with one of these, then run 'just paper':" >&2; \
+        echo "  conda install --channel conda-forge typst={{ typst_version }}" >&2; \
+        echo "  cargo install --locked typst-cli@{{ typst_version }}" >&2; exit 2; }

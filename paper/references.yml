@@ -1,0 +1,61 @@
+kang2022:
+  type: article
+  title: An Automated Approach for Exception Suggestion in Python-based AI Projects
+  author: [Kang, Kim, Ryu]
+  date: 2022
+  page-range: 73-79
+  parent: { type: periodical, title: JIIBC, volume: 22, issue: 4 }
+zhang2020:
+  type: article
+  title: Learning to Handle Exceptions
+  author: ["Zhang, Jian", "Wang, Xu", "Zhang, Hongyu", "Sun, Hailong", "Pu, Yanjun", "Liu, Xudong"]
+  date: 2020
+  parent: { type: proceedings, title: IEEE/ACM International Conference on Automated Software Engineering }
+allamanis2019:
+  type: article
+  title: The Adverse Effects of Code Duplication in Machine Learning Models of Code
+  author: Allamanis, Miltiadis
+  date: 2019
+  page-range: 143-153
+  parent: { type: proceedings, title: Onward! }
+sechidis2011:
+  type: article
+  title: On the Stratification of Multi-label Data
+  author: ["Sechidis, Konstantinos", "Tsoumakas, Grigorios", "Vlahavas, Ioannis"]
+  date: 2011
+  page-range: 145-158
+  parent: { type: proceedings, title: ECML PKDD }
+liu2019:
+  type: article
+  title: "RoBERTa: A Robustly Optimized BERT Pretraining Approach"
+  author: ["Liu, Yinhan", "Ott, Myle", "Goyal, Naman", "Du, Jingfei", "Joshi, Mandar", "Chen, Danqi", "Levy, Omer", "Lewis, Mike", "Zettlemoyer, Luke", "Stoyanov, Veselin"]
+  date: 2019
+  parent: { type: periodical, title: "arXiv:1907.11692" }
+feng2020:
+  type: article
+  title: "CodeBERT: A Pre-Trained Model for Programming and Natural Languages"
+  author: ["Feng, Zhangyin", "Guo, Daya", "Tang, Duyu", "Duan, Nan", "Feng, Xiaocheng", "Gong, Ming", "Shou, Linjun", "Qin, Bing", "Liu, Ting", "Jiang, Daxin", "Zhou, Ming"]
+  date: 2020
+  page-range: 1536-1547
+  parent: { type: proceedings, title: "Findings of the Association for Computational Linguistics: EMNLP" }
+nadeau2003:
+  type: article
+  title: Inference for the Generalization Error
+  author: ["Nadeau, Claude", "Bengio, Yoshua"]
+  date: 2003
+  page-range: 239-281
+  parent: { type: periodical, title: Machine Learning, volume: 52, issue: 3 }
+holm1979:
+  type: article
+  title: A Simple Sequentially Rejective Multiple Test Procedure
+  author: Holm, Sture
+  date: 1979
+  page-range: 65-70
+  parent: { type: periodical, title: Scandinavian Journal of Statistics, volume: 6, issue: 2 }
+guo2017:
+  type: article
+  title: On Calibration of Modern Neural Networks
+  author: ["Guo, Chuan", "Pleiss, Geoff", "Sun, Yu", "Weinberger, Kilian Q."]
+  date: 2017
+  page-range: 1321-1330
+  parent: { type: proceedings, title: International Conference on Machine Learning }
