@@ -18,6 +18,7 @@ mod lock;
 mod mining;
 pub mod owner;
 mod plan;
+mod pool;
 pub mod predictions;
 pub mod predictors;
 mod recorder;

@@ -313,10 +313,9 @@ impl Spec {
         )?;
 
         for (name, model) in self.models.iter() {
-            model
-                .kind
-                .predictor()
-                .check(self, &root.at("models").at(name))?;
+            let (predictor, table) = (model.kind.predictor(), root.at("models").at(name));
+            predictor.check(self, &table)?;
+            check_groups(predictor.groups(), projects, &table.at("groups"))?;
         }
         for (name, published) in self.published.iter() {
             self.check_published(published, &root.at("published").at(name))?;

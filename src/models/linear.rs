@@ -192,7 +192,7 @@ fn logit(weights: &[f64], row: &[(u32, f64)]) -> f64 {
     weights[0] + terms.sum::<f64>()
 }
 
-fn sigmoid(logit: f64) -> f64 {
+pub(super) fn sigmoid(logit: f64) -> f64 {
     1.0 / (1.0 + (-logit).exp())
 }
 

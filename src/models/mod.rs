@@ -1,5 +1,6 @@
 //! Models, one a file. They are written in ops, and know no device.
 
+pub mod bag;
 pub mod bilstm;
 pub mod checkpoint;
 pub mod classifier;
@@ -8,6 +9,7 @@ mod layers;
 pub mod linear;
 mod parameters;
 pub mod roberta;
+pub mod scaling;
 mod tokens;
 
 pub use parameters::{Builder, Init, Parameters, Snapshot, Weights};

@@ -14,7 +14,7 @@ use walkdir::WalkDir;
 /// It has a model of every kind, and the tests of runs and leaks cover each.
 pub const SPEC: &str = include_str!("../fixtures/experiment/small.toml");
 pub const LABELS: [&str; 3] = ["KeyError", "IndexError", "AttributeError"];
-const HINTS: [&str; 3] = ["table['key']", "items[0]", "thing.field"];
+pub const HINTS: [&str; 3] = ["table['key']", "items[0]", "thing.field"];
 const PROJECTS: [&str; 4] = ["alpha", "beta", "gamma", "general"];
 
 #[derive(Clone)]

@@ -71,6 +71,87 @@ fn scrambled_handlers_expose_copies_that_leak_into_training() {
     }
 }
 
+/// A try statement amid all that people write for a handler's sake. It is on line 11, and is
+/// shown again inside another statement.
+fn dressed(body: &str, label: &str) -> String {
+    format!(
+        "from builtins import {label} as Caught\nimport {label}_log\nCAUGHT = ({label},)\n\
+         @retry(Caught, {label})\ndef function(table, items, thing, caught={label}):\n    \
+         'Catches {label}.'\n    from {label}_tools import tidy\n    errors = ({label},)\n    \
+         note = describe(table, items, thing, '{label}')\n    check(table)\n    \
+         try:\n        {body}\n    except Caught:\n        {label}_log.write(note)\n        raise {label}\n\
+         try:\n    try:\n        {body}\n    except {label}Like:\n        pass\nexcept {label}:\n    pass\n"
+    )
+}
+
+/// A corpus with every way from a sample's handlers to the models that read context and other
+/// statements. `shifts` says whose labels to scramble, by sample number; `None` is those that are no copies.
+fn write_dressed_corpus(lab: &Lab, shifts: impl Fn(Option<usize>) -> bool) {
+    for index in 0..36 {
+        let project = ["alpha", "beta", "gamma"][index % 3];
+        let (own, hint) = (
+            LABELS[(index / 3 + usize::from(shifts(Some(index)))) % 3],
+            lab::HINTS[index / 3 % 3],
+        );
+        let names = String::from_iter((0..20).map(|name| format!("n{index}_{name}, ")));
+        let body = format!("function({names}{hint})");
+        let plain = |body: &str, label| format!("try:\n    {body}\nexcept {label}:\n    pass\n");
+        lab.write(&format!("{project}/m{index:03}.py"), &dressed(&body, own));
+        // A copy, a near-copy, and a statement that is part of a copy's handler.
+        let others = [
+            plain(&body, own),
+            plain(&format!("more = {body}"), own),
+            format!(
+                "try: {body}\nexcept {own}:\n    try: tell{index}(table, {own})\n    except KeyError: pass\n"
+            ),
+        ];
+        lab.write(&format!("general/m{index:03}.py"), &others.concat());
+        let label = LABELS[(index + usize::from(shifts(None))) % 3];
+        lab.write(
+            &format!("general/free{index}.py"),
+            &plain(&format!("free{index}({hint})"), label),
+        );
+    }
+}
+
+#[test]
+fn context_and_other_statements_give_no_handler_away() {
+    for by in ["cluster", "project"] {
+        let lab = Lab::new();
+        let run = |out: &str, settings: &str| {
+            lab.stdout(&format!(
+                "run small.toml --models tfidf-context,catchwise --set folds.by={by} {settings} --out {out}"
+            ));
+            ["tfidf-context", "catchwise"].map(|model| {
+                let mut rows = lab.rows(&format!("{out}/predictions/small/{model}.csv"));
+                rows.retain(|row| row[3] == FOLD);
+                rows
+            })
+        };
+        write_dressed_corpus(&lab, |_| false);
+        let before = run("before", "");
+        let changes = |out: &str| {
+            let same_folds =
+                "--set datasets.small.folds_from=before/predictions/small/catchwise.csv";
+            let after = run(out, same_folds);
+            [0, 1].map(|model| {
+                (before[model].iter().zip(&after[model])).any(|(old, new)| old[5..] != new[5..])
+            })
+        };
+        let is_tested = |sample: usize| {
+            before[0]
+                .iter()
+                .any(|row| row[0].ends_with(&format!("/m{sample:03}.py:11")))
+        };
+        assert!((0..36).filter(|&sample| is_tested(sample)).count() > 8);
+        write_dressed_corpus(&lab, |sample| sample.is_some_and(is_tested));
+        assert_eq!(changes("scrambled"), [false, false], "folds by {by}");
+        // Statements that may be learnt from do show.
+        write_dressed_corpus(&lab, |sample| sample.is_none());
+        assert_eq!(changes("control"), [false, true], "folds by {by}");
+    }
+}
+
 #[test]
 fn pretraining_text_owes_nothing_to_handlers() {
     let lab = Lab::new();

@@ -1,5 +1,6 @@
 //! The kinds of model. A new kind is a file here and a variant of [`Kind`].
 
+mod catchwise;
 mod checkpoint;
 mod classifier;
 mod encoder;
@@ -23,6 +24,7 @@ use crate::harness::Section;
 pub enum Kind {
     Tfidf(tfidf::Settings),
     TfidfContext(tfidf_context::Settings),
+    Catchwise(catchwise::Settings),
     Network(network::Settings),
     Checkpoint(checkpoint::Settings),
 }
@@ -32,6 +34,7 @@ impl Kind {
         match self {
             Self::Tfidf(settings) => settings,
             Self::TfidfContext(settings) => settings,
+            Self::Catchwise(settings) => settings,
             Self::Network(settings) => settings,
             Self::Checkpoint(settings) => settings,
         }
@@ -41,6 +44,11 @@ impl Kind {
 pub trait Predictor {
     /// Refuses wrong values. `table` is the model's own.
     fn check(&self, spec: &Spec, table: &Section) -> Result<()>;
+
+    /// The corpus groups that its key `groups` names.
+    fn groups(&self) -> &[String] {
+        &[]
+    }
 
     /// What a reader must know beside its title, such as that its encoder is frozen.
     fn remarks(&self) -> Vec<&'static str> {

@@ -15,6 +15,9 @@ use super::project::{Call, Function, Survey, Target};
 use super::syntax::{Chain, Code, names_exception};
 use super::{names, parse};
 
+#[cfg(test)]
+mod tests;
+
 /// How many earlier statements are searched for those that bear on a body.
 const LOOK_BACK: usize = 40;
 /// How many of them are kept.
