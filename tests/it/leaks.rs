@@ -80,7 +80,8 @@ fn dressed(body: &str, label: &str) -> String {
          'Catches {label}.'\n    from {label}_tools import tidy\n    errors = ({label},)\n    \
          note = describe(table, items, thing, '{label}')\n    check(table)\n    \
          try:\n        {body}\n    except Caught:\n        {label}_log.write(note)\n        raise {label}\n\
-         try:\n    try:\n        {body}\n    except {label}Like:\n        pass\nexcept {label}:\n    pass\n"
+         try:\n    try:\n        {body}\n    except {label}Like:\n        pass\n    \
+         too(much, more, here, to, be, a, near_copy)\nexcept {label}:\n    pass\n"
     )
 }
 
