@@ -86,10 +86,8 @@ impl Pool {
             let labels = Vec::from_iter(caught.flat_map(|it| dataset.labels.binary_search(it)));
             let key = (tokens(&statement.body).join(" "), labels.clone());
             let first = *firsts.entry(key).or_insert(index);
-            let is_usable = is_offered
-                && !statement.in_handler
-                && !(statement.generated && copies.drop_generated)
-                && !labels.is_empty();
+            let is_dropped = statement.in_handler || statement.generated && copies.drop_generated;
+            let is_usable = is_offered && !is_dropped && !labels.is_empty();
             let entry = Entry {
                 views: statement.views,
                 labels,
