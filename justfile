@@ -1,5 +1,6 @@
 catchwise := "cargo run --release --locked --quiet --"
 typst_version := "0.15.1"
+export PATH := justfile_directory() / "target/tools/typst/bin:" + env("PATH")
 experiments := "protocol protocol-copies protocol-projects protocol-epoch ablation domain learning-curve learning-curve-projects labels"
 
 # List the recipes
@@ -17,7 +18,7 @@ experiments *args: _build _pip
     for name in {{ experiments }}; do {{ catchwise }} run experiments/$name.toml {{ args }} || exit; done
 
 # Rerun Table 2 and every other experiment, then build the paper
-all *args: _typst (_table2 args) (experiments args) paper
+all *args: (_table2 args) (experiments args) paper
 
 # Run the same pipeline on a few small wheels, into out/quick
 quick *args: _build _pip
@@ -25,7 +26,7 @@ quick *args: _build _pip
 
 # Redraw the tables and figures from results/
 figures: _build
-    for name in table2 {{ experiments }}; do {{ catchwise }} report experiments/$name.toml || exit; done
+    for name in table2 table2-bf16 {{ experiments }}; do {{ catchwise }} report experiments/$name.toml || exit; done
 
 # Build the paper from results/ and figures/
 paper pdf="paper/paper.pdf": _typst
@@ -48,7 +49,12 @@ _rust:
 _pip:
     @python3 -m pip --version >/dev/null 2>&1 || { echo "pip, which downloads the corpus, is missing: install python3-pip" >&2; exit 2; }
 
+# Typst builds the paper. If this release is missing, it is installed under target/.
 _typst:
-    @command -v typst >/dev/null || { echo "Typst, which builds the paper, is missing. Install it with one of these, then run 'just paper':" >&2; \
-        echo "  conda install --channel conda-forge typst={{ typst_version }}" >&2; \
-        echo "  cargo install --locked typst-cli@{{ typst_version }}" >&2; exit 2; }
+    #!/usr/bin/env sh
+    typst --version 2>/dev/null | grep -qF "typst {{ typst_version }}" && exit
+    if command -v micromamba >/dev/null; then
+        micromamba create --yes --quiet --prefix "$PWD/target/tools/typst" --channel conda-forge typst={{ typst_version }}
+    else
+        cargo install --locked --root target/tools/typst typst-cli@{{ typst_version }}
+    fi
