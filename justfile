@@ -1,7 +1,7 @@
 catchwise := "cargo run --release --locked --quiet --"
 typst_version := "0.15.1"
 export PATH := justfile_directory() / "target/tools/typst/bin:" + env("PATH")
-experiments := "protocol protocol-copies protocol-projects protocol-epoch ablation domain learning-curve learning-curve-projects labels"
+experiments := "protocol protocol-copies protocol-projects protocol-epoch ablation before domain learning-curve learning-curve-projects labels"
 
 # List the recipes
 default:
