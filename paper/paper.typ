@@ -15,7 +15,7 @@
     #listed(frameworks.map(it => mean(score(it, "tfidf")))).
     A score says little without its protocol. With TensorFlow's copies and generated files left in, their model scores
     #mean(score("tensorflow", "proposed", experiment: "protocol-copies")) and the linear one
-    #mean(score-at(protocol, left-in, "tensorflow")); on a project that it has not seen, the linear one scores
+    #mean(score-at(protocol, left-in, "tensorflow")). On a project that it has not seen, the linear one scores
     #mean(score-at(protocol, unseen, "tensorflow")).
     #if has("catchwise") [
       Our own model, which also reads the code around the statement and learns from more packages, scores #on-each(it => mean(score(it, "catchwise"))).

@@ -57,12 +57,13 @@
   ),
   (
     [The code before the `try` would help (future work).],
-    ..if has("tfidf-context") {
-      (
-        judge(both("tfidf-context", "tfidf")),
-        [With other context, it changes the score of TF-IDF by #on-each(it => gap(difference(it, "tfidf-context", "tfidf"))).],
-      )
-    } else { ("Untested", [No model with context was run.]) },
+    "Untested",
+    [
+      No recorded run adds that code alone.
+      #if has("tfidf-context") [
+        All the views together change the score of TF-IDF by #on-each(it => gap(difference(it, "tfidf-context", "tfidf"))).
+      ]
+    ],
   ),
 )
 

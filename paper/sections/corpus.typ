@@ -25,7 +25,8 @@
 
 #let projects(dataset) = listed(census(dataset).projects.keys().map(raw))
 Papers with Code has closed, so we mine released packages, each pinned by its checksum. The PyTorch set is #projects("pytorch").
-The TensorFlow set is #projects("tensorflow"). These are libraries, not the code of papers, and they are far fewer than the
+The TensorFlow set is #projects("tensorflow"). #let general = record("pytorch").experiment.projects.filter(it => it.group == "general")
+A further #general.len() general packages serve in @ours and @experiments. All are libraries or applications, not the code of papers, and they are far fewer than the
 study's projects. Our scores and the published ones describe different data.
 
 #topic[Samples] A sample is a `try` statement with a handler and at least one label. Its input is the body, dedented and without

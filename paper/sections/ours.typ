@@ -15,9 +15,9 @@ the module's name. No view reads a handler, in the statement's own file or in an
   #let own = settings("catchwise")
   #let others = provenance("pytorch", "catchwise").folds.map(fold => fold.details.other_statements)
   Our own model averages the logits of a linear model and of #own.networks networks, each with one hidden layer of #own.hidden units.
-  It also learns from the rest of the corpus, general packages included, and from the built-ins that are no labels. That adds about
+  It also learns from the other statements of the whole corpus that catch one of the labels. That adds about
   #count(int(calc.round(others.sum() / others.len(), digits: -2))) statements to a PyTorch split, with copies of validation and test
-  samples kept out. Its probabilities are scaled on the validation fold. It thus sees more code and more data than the study's
+  samples kept out. Its probabilities are conditioned on there being a label, and scaled on the validation fold. It thus sees more code and more data than the study's
   models, and its score says nothing about their architecture.
 
   #let rival(dataset) = best(dataset, body-only(dataset))
@@ -40,5 +40,6 @@ the module's name. No view reads a handler, in the statement's own file or in an
   ) <unseen>
 
   #topic[Unseen projects] A tool meets projects that it was not trained on, and its user reads the first suggestion. @unseen holds out
-  each project in turn. In P\@1, Catchwise then #against("catchwise", "tfidf", metric: "p_at_1", ..strangers).
+  each project in turn, and no model learns from any of its statements. In P\@1, Catchwise #against("catchwise", "tfidf", metric: "p_at_1", ..strangers).
+  In AUPRC it #against("catchwise", "tfidf", ..strangers).
 ]

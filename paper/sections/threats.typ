@@ -12,8 +12,9 @@ its settings.
 #topic[Labels are habits] A handler records what its author chose to catch, which need not be what the body can raise. All scores
 measure agreement with those authors, not correctness.
 
-#topic[Tuning] Settings were chosen on validation folds, but each of those is the test fold of another split. The pre-training text
-holds the bodies of test samples, without their labels. Our own model was designed after the body-only scores were known. All this may flatter the models concerned a little.
+#topic[Tuning] Settings were chosen on samples that other splits test on: one fold for the networks, and all folds but one for the models
+with context. The pre-training text
+holds the bodies of test samples, without their labels. Both may flatter the models concerned a little.
 
 #topic[Power] Each experiment has one seed, and a TensorFlow fold has about
 #int(calc.round(census("tensorflow").samples / spec.folds.count)) samples, so real differences can lie within the noise. The corrected
@@ -26,6 +27,7 @@ correction holds within a family, not across the paper.
 #given(frameworks.all(it => difference(it, "tfidf", "proposed").sign >= 0), "TF-IDF does not trail the proposed model")
 On libraries without their copies, the study's model falls short of its published scores, and does not lead a linear baseline. Work on
 this task should report such a baseline, remove copies and generated files, and test on unseen projects.
+#if has("catchwise") [With context and more data, our own model #against("catchwise", "proposed").]
 
 #topic[Reproduction] In the `catchwise` repository, `just reproduce` downloads the corpus, trains the models of @table2 and builds this
 paper. `just all` reruns every experiment. The predictions for every sample are recorded, so other metrics need no training.

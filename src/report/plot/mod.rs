@@ -37,7 +37,7 @@ const SMALL: Size = Size(30);
 const NORMAL: Size = Size(33);
 const LARGE: Size = Size(38);
 
-/// Okabe and Ito's colours, with grey for their yellow, which is too faint for a line.
+/// Okabe and Ito's colours, with indigo for their yellow, which is too faint for a line.
 const COLOURS: [RGBColor; 8] = [
     RGBColor(0x00, 0x72, 0xB2),
     RGBColor(0xD5, 0x5E, 0x00),
@@ -46,7 +46,7 @@ const COLOURS: [RGBColor; 8] = [
     RGBColor(0xE6, 0x9F, 0x00),
     RGBColor(0x00, 0x00, 0x00),
     RGBColor(0x56, 0xB4, 0xE9),
-    RGBColor(0x66, 0x66, 0x66),
+    RGBColor(0x55, 0x22, 0x99),
 ];
 /// These tell the curves apart in grey too.
 const DASHES: [&[i32]; 8] = [
@@ -57,7 +57,7 @@ const DASHES: [&[i32]; 8] = [
     &[32, 12],
     &[7, 13],
     &[16, 10, 1, 10, 1, 10],
-    &[1, 9, 1, 20],
+    &[56, 10],
 ];
 
 const RULE: Pen = Pen {
