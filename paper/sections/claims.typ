@@ -14,6 +14,7 @@
 
 #let swaps = ("ai", "general").map(swap)
 #let pretraining = difference("tensorflow", "proposed", "no-pretraining", experiment: "ablation")
+#let before(dataset) = difference(dataset, "body-and-before", "tfidf", experiment: "before")
 #let tuned-codebert = has("codebert") and not settings("codebert").frozen
 
 #let claims = (
@@ -57,13 +58,8 @@
   ),
   (
     [The code before the `try` would help (future work).],
-    "Untested",
-    [
-      No recorded run adds that code alone.
-      #if has("tfidf-context") [
-        All the views together change the score of TF-IDF by #on-each(it => gap(difference(it, "tfidf-context", "tfidf"))).
-      ]
-    ],
+    judge(frameworks.map(before)),
+    [Added to the body, it changes the score of TF-IDF by #on-each(it => gap(before(it))).],
   ),
 )
 

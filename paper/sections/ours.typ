@@ -9,6 +9,7 @@ the module's name. No view reads a handler, in the statement's own file or in an
 
 #topic[TF-IDF-context] This is the linear model on all the views, and learns from the same samples as the body-only rows.
 #if has("tfidf-context") [It #against("tfidf-context", "tfidf").] else [It was not run.]
+Given only the body and the earlier statements, it #against("body-and-before", "tfidf", experiment: "before").
 
 #topic[Catchwise]
 #if has("catchwise") [

@@ -46,13 +46,16 @@
     Differences in AUPRC. Holm's _p_ is over all #difference("pytorch", "proposed", "bilstm").family pairs of models on a data set,
     of which these are some.
   ],
-  text(8.2pt, ruled((1fr, auto, auto, auto), (left, right, right, left), ([], [Difference], [_p_], []), frameworks.map(dataset => (
-    band(4, title(dataset)),
-    pairs.map(((model, other)) => {
-      let test = difference(dataset, model, other)
-      ([#name(model) − #name(other)], bare-gap(test), p-value(test), verdict(test))
-    }),
-  )))),
+  scope: "parent",
+  ruled(
+    (auto,) + (1fr, auto, auto) * 2,
+    (left,) + (right, right, left) * 2,
+    ([], ..frameworks.map(it => (title(it), [_p_], [])).flatten()),
+    pairs.map(((model, other)) => (
+      [#name(model) − #name(other)],
+      frameworks.map(it => difference(it, model, other)).map(test => (bare-gap(test), p-value(test), verdict(test))),
+    )),
+  ),
 ) <differences>
 
 == The study's models

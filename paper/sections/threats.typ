@@ -9,6 +9,9 @@ so their order may change on a larger corpus. Our encoder is pre-trained on litt
 outer of two nested statements, where we keep the inner. We allow fewer epochs than it does, and each network had only a few tries at
 its settings.
 
+#topic[Copies that remain] Our rule misses a short body that was only reformatted. TensorFlow's wheel holds an older copy of
+`tf-keras`, so the TensorFlow scores are a little high, and that project is not wholly unseen when it is held out.
+
 #topic[Labels are habits] A handler records what its author chose to catch, which need not be what the body can raise. All scores
 measure agreement with those authors, not correctness.
 
