@@ -80,7 +80,9 @@
   record(dataset, experiment: sweep.name + "/points/" + linear-row(sweep.rows, sweep, value, dataset).point)
 }
 
-#let calibration(dataset, model) = only(read-rows("table2", "calibration"), dataset: dataset, model: model)
+#let calibration(dataset, model, experiment: "table2") = {
+  only(read-rows(experiment, "calibration"), dataset: dataset, model: model)
+}
 #let errors(dataset, model) = {
   read-rows("table2", "errors-by-label").filter(row => row.dataset == dataset and row.model == model)
 }

@@ -58,3 +58,7 @@ probability and precision as the calibration error @guo2017. On PyTorch it is
   [gives its first suggestion #percent(float(row.confidence_at_1)) on average, and is right #percent(float(row.p_at_1)) of the time]
 }
 The proposed model #habit("proposed"). #name(model) #habit(model).
+#if "catchwise" in models("pytorch", experiment: "protocol-projects") [
+  On unseen projects, the calibration error of Catchwise is
+  #on-each(it => decimal(calibration(it, "catchwise", experiment: "protocol-projects").error_at_1)).
+]
