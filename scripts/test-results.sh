@@ -18,5 +18,5 @@ diff -rq figures "$copy/figures"
 
 "$catchwise" run experiments/quick.toml --device cpu --out "$copy/quick" \
     --set training.epochs=1 --set folds.count=3 --set models.proposed.pretraining.epochs=1 >/dev/null
-# Two data sets and four models.
-[[ $(grep -c ',auprc,' "$copy/quick/summary.csv") == 8 ]]
+# Two data sets and six models.
+[[ $(grep -c ',auprc,' "$copy/quick/summary.csv") == 12 ]]
