@@ -53,13 +53,12 @@ impl Args {
             None if changes.is_empty() => plain.clone(),
             None => plain.join("variants").join(files::folder_name(&changes)),
         };
-        match &self.out {
-            Some(out) => owner::check(out, &self.spec, !changes.is_empty())?,
-            None => owner::check(&plain, &self.spec, false)?,
-        }
+        // Without --out, variants go inside the plain folder, so that is the one to ask about.
+        let claimed = owner::check(self.out.as_ref().unwrap_or(&plain), &self.spec)?;
         let is_plain = self.is_home(&folder);
+        let holds_plain_results = is_plain || (claimed && self.out.is_some());
         ensure!(
-            !is_plain || changes.is_empty(),
+            !holds_plain_results || changes.is_empty(),
             "{} holds the results of the spec without --set; leave out --out, or name another folder",
             folder.display()
         );

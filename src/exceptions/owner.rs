@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::results::{FORMAT, read_record};
@@ -28,10 +28,10 @@ pub fn claim(folder: &Path, spec: &Path) -> Result<()> {
     files::write_json(&folder.join(FILE), &owner)
 }
 
-/// Refuses the home of another spec, unless that spec is gone, and any home if `changed` by `--set`.
-pub fn check(folder: &Path, spec: &Path, changed: bool) -> Result<()> {
+/// Whether some spec has claimed `folder`. Refuses the home of another, unless that spec is gone.
+pub fn check(folder: &Path, spec: &Path) -> Result<bool> {
     let Some(Owner { spec: owner, .. }) = read_record(folder.join(FILE))? else {
-        return Ok(());
+        return Ok(false);
     };
     let (shown, owner_shown) = (folder.display(), owner.display());
     if let Ok(false) = same_file::is_same_file(folder.join("../..").join(&owner), spec) {
@@ -39,9 +39,5 @@ pub fn check(folder: &Path, spec: &Path, changed: bool) -> Result<()> {
             "{shown} holds the results of {owner_shown}; rename this spec, or name another folder with --out"
         );
     }
-    ensure!(
-        !changed,
-        "{shown} holds the results of the spec without --set; leave out --out, or name another folder"
-    );
-    Ok(())
+    Ok(true)
 }
