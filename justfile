@@ -1,7 +1,7 @@
 catchwise := "cargo run --release --locked --quiet --"
 typst_version := "0.15.1"
 export PATH := justfile_directory() / "target/tools/typst/bin:" + env("PATH")
-experiments := "protocol protocol-copies protocol-projects protocol-epoch ablation before domain learning-curve learning-curve-projects labels"
+experiments := "protocol protocol-copies protocol-projects protocol-epoch ablation before views domain learning-curve learning-curve-projects labels"
 
 # List the recipes
 default:
@@ -17,16 +17,48 @@ _table2 *args: _build _pip
 experiments *args: _build _pip
     for name in {{ experiments }}; do {{ catchwise }} run experiments/$name.toml {{ args }} || exit; done
 
-# Rerun Table 2 and every other experiment, then build the paper
+# Rerun Table 2 and those experiments, then build the paper
 all *args: (_table2 args) (experiments args) paper
 
 # Run the same pipeline on a few small wheels, into out/quick
 quick *args: _build _pip
     {{ catchwise }} run experiments/quick.toml --out out/quick {{ args }}
 
+# Run the similarity study, and save its model in out/siamese. Name a copy of POJ-104 first, or it is downloaded
+[positional-arguments]
+similarity *args: _build
+    #!/usr/bin/env sh
+    set -e
+    if [ $# -gt 0 ] && [ "${1#-}" = "$1" ]; then
+        copy=$(cd {{ quote(invocation_directory()) }} && realpath "$1") && [ -e "$copy" ] || { echo "There is nothing at $1" >&2; exit 2; }
+        shift
+        if ! [ "$copy" -ef data/poj104 ]; then
+            [ -L data/poj104 ] || ! [ -e data/poj104 ] || { echo "data/poj104 holds another copy; move it away" >&2; exit 2; }
+            mkdir -p data && ln -sfn "$copy" data/poj104
+        fi
+    fi
+    {{ catchwise }} run experiments/similarity.toml "$@"
+    # With options, the run may not have been of the spec's own model.
+    [ $# -gt 0 ] || {{ catchwise }} export experiments/similarity.toml --model siamese --out out/siamese --force
+
+# Answer the similarity write-up's questions, on the data that `just similarity` used
+similarity-questions *args: _build
+    {{ catchwise }} run experiments/similarity-questions.toml {{ args }}
+
+# Score the model of `catchwise suggest` on unseen projects, then train it on all of them and build it in
+model: _build _pip
+    {{ catchwise }} run experiments/suggest.toml
+    {{ catchwise }} export experiments/suggest.toml --model catchwise --dataset all-blanked --out src/suggest/engine --force
+    cargo build --release --locked
+
 # Redraw the tables and figures from results/
 figures: _build
-    for name in table2 table2-bf16 {{ experiments }}; do {{ catchwise }} report experiments/$name.toml || exit; done
+    for name in table2 table2-bf16 {{ experiments }} similarity similarity-questions similarity-t5-small similarity-full suggest; do {{ catchwise }} report experiments/$name.toml || exit; done
+
+# Rewrite the schemas that editors check specs with
+schemas:
+    cargo run --quiet -- schema > experiments/spec.schema.json
+    for study in similarity suggest; do cargo run --quiet -- schema $study > experiments/$study.schema.json || exit; done
 
 # Build the paper from results/ and figures/
 paper pdf="paper/paper.pdf": _typst

@@ -48,13 +48,19 @@ pretraining.epochs = {PRETRAINING_EPOCHS}
 """
 
 
-def check_schema() -> None:
-    schema = json.loads((ROOT / "experiments/spec.schema.json").read_text())
+def read_schema(name: str) -> Draft7Validator:
+    schema = json.loads((ROOT / "experiments" / name).read_text())
     Draft7Validator.check_schema(schema)
-    validator = Draft7Validator(schema)
+    return Draft7Validator(schema)
+
+
+def check_schema() -> None:
     shipped = sorted(ROOT.glob("experiments/*.toml"))
-    for path in [*shipped, SMALL]:
-        validator.validate(tomllib.loads(path.read_text()))
+    for path in shipped:
+        text = path.read_text()
+        read_schema(text.splitlines()[0].removeprefix("#:schema ")).validate(tomllib.loads(text))
+    validator = read_schema("spec.schema.json")
+    validator.validate(tomllib.loads(SMALL.read_text()))
     for lines in RIGHT + WRONG:
         spec = tomllib.loads(f"format = 1\nextends = 'a.toml'\n{lines}")
         assert validator.is_valid(spec) == (lines in RIGHT), lines

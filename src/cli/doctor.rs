@@ -8,7 +8,9 @@ use crate::tensor::cpu::Cpu;
 use crate::tensor::cuda::Gpu;
 
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Exits with 2 if the GPU fails a check, or if --device cuda finds none.")]
+#[command(
+    after_help = "Exits with 2 if the GPU fails a check, or if --device cuda finds none.\n\nExample:\n  catchwise doctor"
+)]
 pub struct Args {
     /// What to look at
     #[arg(long, value_enum, default_value_t)]

@@ -1,41 +1,86 @@
-//! The arguments that name an experiment and its results, `catchwise report` and `catchwise schema`.
+//! The arguments that name an experiment and its results.
 
+use std::iter::once;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Error, Result, anyhow, bail, ensure};
 
-use super::print;
-use crate::exceptions::{Plan, Report, Results, Spec, Sweep, SweepReport, owner};
-use crate::harness::{self, Override, files};
+use super::studies::{DEFAULT, NAMES, for_study};
+use crate::harness::study::{Results, Study, Sweep, owner, recorded_study, run_folders};
+use crate::harness::{Document, Override, files};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct SpecArgs {
+    /// The experiment's TOML file
+    spec: PathBuf,
+    /// Change a key of the spec, as in models.tfidf.c=10
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<Override>,
+}
+
+/// A spec that is yet to be read as its study's.
+pub struct Loaded<'a> {
+    document: Document,
+    path: &'a Path,
+}
+
+impl SpecArgs {
+    pub fn load(&self) -> Result<Loaded<'_>> {
+        Ok(Loaded {
+            document: Document::load(&self.spec, &self.set)?,
+            path: &self.spec,
+        })
+    }
+}
+
+impl Loaded<'_> {
+    pub fn study(&self) -> Result<Option<String>> {
+        self.document.study()
+    }
+
+    pub fn study_error(&self) -> impl Fn(String) -> Error {
+        |message| self.document.root().at("study").error(message)
+    }
+
+    pub fn sweep<S: Study>(&self) -> Result<Sweep<S>> {
+        Sweep::read(self.document.clone(), self.path).map_err(|error| {
+            let fits = |name: &str| {
+                for_study!(Some(name.into()), self.study_error(), check(self)).is_ok()
+            };
+            match NAMES.iter().find(|&&name| name != S::NAME && fits(name)) {
+                Some(name) => anyhow!("{error:#}; or, as its keys fit another study, write `study = \"{name}\"` at its top"),
+                None => error,
+            }
+        })
+    }
+}
+
+fn check<S: Study>(spec: &Loaded) -> Result<()> {
+    Sweep::<S>::read(spec.document.clone(), spec.path).map(drop)
+}
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// The experiment's TOML file
-    spec: PathBuf,
-    /// Change a key of the spec, as in models.tfidf.c=10. The results get a folder of their own
-    #[arg(long, value_name = "KEY=VALUE")]
-    set: Vec<Override>,
-    /// The folder for results and figures [default: results/NAME and figures/NAME]
+    #[command(flatten)]
+    pub source: SpecArgs,
+    /// The folder for results and figures [default: results/NAME and figures/NAME; with --set, a folder under results/NAME/variants]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 }
 
 impl Args {
-    pub fn load(&self) -> Result<(Sweep, Results)> {
-        Ok((Sweep::load(&self.spec, &self.set)?, self.results()?))
-    }
-
     /// Marks the spec's own folder as such, if that is where `results` go.
     pub fn claim(&self, results: &Results) -> Result<()> {
         match self.is_home(&results.folder) {
-            true => owner::claim(&results.folder, &self.spec),
+            true => owner::claim(&results.folder, &self.source.spec),
             false => Ok(()),
         }
     }
 
     fn home(&self, parent: &str) -> PathBuf {
-        Path::new(parent).join(self.spec.file_stem().unwrap_or_default())
+        Path::new(parent).join(self.source.spec.file_stem().unwrap_or_default())
     }
 
     fn is_home(&self, folder: &Path) -> bool {
@@ -43,10 +88,14 @@ impl Args {
         folder == home || same_file::is_same_file(folder, home).unwrap_or(false)
     }
 
-    fn results(&self) -> Result<Results> {
+    pub fn results<S: Study>(&self) -> Result<Results> {
         let plain = self.home("results");
         // Where the jobs run changes no result.
-        let changes = self.set.iter().filter(|change| change.table() != "slurm");
+        let changes = self
+            .source
+            .set
+            .iter()
+            .filter(|change| change.table() != "slurm");
         let changes = Vec::from_iter(changes.map(|change| change.text().to_owned()));
         let folder = match &self.out {
             Some(out) => out.clone(),
@@ -54,7 +103,7 @@ impl Args {
             None => plain.join("variants").join(files::folder_name(&changes)),
         };
         // Without --out, variants go inside the plain folder, so that is the one to ask about.
-        let claimed = owner::check(self.out.as_ref().unwrap_or(&plain), &self.spec)?;
+        let claimed = owner::check(self.out.as_ref().unwrap_or(&plain), &self.source.spec)?;
         let is_plain = self.is_home(&folder);
         let holds_plain_results = is_plain || (claimed && self.out.is_some());
         ensure!(
@@ -62,6 +111,7 @@ impl Args {
             "{} holds the results of the spec without --set; leave out --out, or name another folder",
             folder.display()
         );
+        check_holds_no_other_study::<S>(&folder)?;
         let figures = if is_plain {
             self.home("figures")
         } else {
@@ -71,38 +121,20 @@ impl Args {
     }
 }
 
-pub fn report(args: &Args) -> Result<()> {
-    let (sweep, results) = args.load()?;
-    ensure!(
-        results.folder.is_dir(),
-        "{} holds no results; make them with `catchwise run`, or name their folder with --out",
-        results.folder.display()
-    );
-    results.check_some_row_is_current(&sweep)?;
-    publish(&sweep, &results)
-}
-
-/// Draws everything from the recorded results, and prints the tables.
-pub fn publish(sweep: &Sweep, results: &Results) -> Result<()> {
-    let lock = results.lock()?;
-    let tables = match sweep.plain() {
-        Some(experiment) => {
-            let report = Report::read(&experiment.spec, &Plan::new(experiment), results)?;
-            report.write_tables()?;
-            report.write_figures()?;
-            report.markdown()
+/// Studies write files of the same names, such as `summary.csv`.
+fn check_holds_no_other_study<S: Study>(folder: &Path) -> Result<()> {
+    let points = folder.join("points");
+    for part in once(folder.to_owned()).chain(run_folders(&points)) {
+        // A damaged record is reported where it is needed.
+        if let Ok(Some(study)) = recorded_study(&part, DEFAULT)
+            && study != S::NAME
+        {
+            bail!(
+                "{} holds results of the {study} study, and not of {}; name another folder with --out",
+                folder.display(),
+                S::NAME
+            );
         }
-        None => SweepReport::publish(sweep, results)?,
-    };
-    drop(lock);
-    print(&tables)?;
-    print(&format!(
-        "Results are in {}, and figures in {}.",
-        results.folder.display(),
-        results.figures.display()
-    ))
-}
-
-pub fn schema() -> Result<()> {
-    print(&serde_json::to_string_pretty(&harness::schema::<Spec>())?)
+    }
+    Ok(())
 }

@@ -1,42 +1,32 @@
 //! `catchwise fetch`.
 
-use std::collections::BTreeSet;
-
 use anyhow::{Result, ensure};
 
 use super::cache::Cache;
-use super::{experiment, note};
-use crate::exceptions::{self, Sweep};
-use crate::harness::files;
+use super::experiment::SpecArgs;
+use super::note;
+use crate::exceptions;
+use crate::harness::study::Study;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    experiment: experiment::Args,
+    source: SpecArgs,
     #[command(flatten)]
     cache: Cache,
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let (sweep, _) = args.experiment.load()?;
-    let mut corpora = sweep
-        .points
-        .iter()
-        .map(|point| &point.experiment.spec.corpus);
+    const NOTHING: &str = "the spec has no [corpus.links.NAME]; `catchwise run` downloads other sources as it needs them";
+    let spec = args.source.load()?;
+    let study = spec.study()?;
     ensure!(
-        corpora.any(|corpus| !corpus.links.0.is_empty()),
-        "the spec has no [corpus.links.NAME]; `catchwise run` downloads other sources as it needs them"
+        study.is_none_or(|name| name == exceptions::Experiment::NAME),
+        NOTHING
     );
-    links(&sweep, &args.cache)
-}
-
-/// Points with the same tables of links fetch once.
-pub fn links(sweep: &Sweep, cache: &Cache) -> Result<()> {
-    let mut seen = BTreeSet::new();
-    for experiment in sweep.points.iter().map(|point| &point.experiment) {
-        if seen.insert(files::digest(&experiment.spec.corpus.links)) {
-            exceptions::fetch(experiment, &cache.folder()?, &note)?;
-        }
-    }
-    Ok(())
+    let sweep = spec.sweep::<exceptions::Experiment>()?;
+    let experiments = sweep.experiments();
+    let has_links = (experiments.iter()).any(|it| !it.spec.corpus.links.0.is_empty());
+    ensure!(has_links, NOTHING);
+    Study::prepare(&experiments, &args.cache.folder()?, &note)
 }

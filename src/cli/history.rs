@@ -1,11 +1,12 @@
 //! `catchwise runs` and `catchwise compare`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Error, Result, anyhow, ensure};
 
 use super::print;
-use crate::exceptions::{compare_runs, list_runs};
+use super::studies::{DEFAULT, for_study};
+use crate::harness::study::{Run, Study, compare_runs, recorded_study, run_folders};
 
 #[derive(clap::Args)]
 pub struct RunsArgs {
@@ -23,11 +24,42 @@ pub struct CompareArgs {
 }
 
 pub fn runs(args: &RunsArgs) -> Result<()> {
-    print(&list_runs(&args.folder)?.to_markdown())
+    let mut runs = Vec::new();
+    for folder in run_folders(&args.folder) {
+        runs.extend(for_study!(
+            recorded_study(&folder, DEFAULT)?,
+            within(&folder),
+            read(&folder)
+        )?);
+    }
+    ensure!(
+        !runs.is_empty(),
+        "{} holds no results; make some with `catchwise run`, or name their folder",
+        args.folder.display()
+    );
+    print(&Run::table(runs).to_markdown())
+}
+
+fn read<S: Study>(folder: &Path) -> Result<Option<Run>> {
+    Run::read::<S>(folder)
+}
+
+fn within(folder: &Path) -> impl Fn(String) -> Error {
+    |message| anyhow!("{}: {message}", folder.display())
 }
 
 pub fn compare(args: &CompareArgs) -> Result<()> {
-    let tables = compare_runs([&args.a, &args.b])?;
+    let a = recorded_study(&args.a, DEFAULT)?;
+    let b = recorded_study(&args.b, DEFAULT)?;
+    if let (Some(a), Some(b)) = (&a, &b) {
+        ensure!(
+            a == b,
+            "{} holds results of the {a} study, and {} of {b}; name two folders of one study",
+            args.a.display(),
+            args.b.display()
+        );
+    }
+    let tables = for_study!(a.or(b), within(&args.a), compare_runs([&args.a, &args.b]))?;
     tables
         .iter()
         .try_for_each(|table| print(&table.to_markdown()))

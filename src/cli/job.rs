@@ -5,13 +5,15 @@ use std::sync::Mutex;
 
 use anyhow::{Context, Result, anyhow};
 use clap::ValueEnum;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::note;
 use super::progress::Progress;
 use super::runner::choose_hardware;
-use crate::exceptions::{Experiment, Plan, Sweep};
+use super::studies::for_study;
 use crate::hardware::Request;
+use crate::harness::study::{Study, Sweep};
 use crate::harness::{Graph, Job};
 
 #[derive(clap::Args)]
@@ -26,37 +28,42 @@ pub struct Args {
 
 /// All that a job plans from, so that it reads no spec.
 #[derive(Serialize, Deserialize)]
-pub struct Frozen {
+pub struct Frozen<S> {
+    study: String,
     device: String,
-    /// Each with its folder, which an experiment does not store.
-    experiments: Vec<(PathBuf, Experiment)>,
+    folder: PathBuf,
+    experiments: Vec<S>,
 }
 
-impl Frozen {
-    pub fn new(sweep: &Sweep, device: Request) -> Self {
-        let experiments = sweep.points.iter().map(|point| &point.experiment);
+impl<'a, S: Study> Frozen<&'a S> {
+    pub fn new(sweep: &'a Sweep<S>, device: Request) -> Self {
         Self {
+            study: S::NAME.into(),
             device: format!("{device:?}"),
-            experiments: experiments
-                .map(|it| (it.folder.clone(), it.clone()))
-                .collect(),
+            folder: sweep.folder.clone(),
+            experiments: sweep.experiments(),
         }
     }
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let job = Job::<Frozen>::open(&args.folder)?;
-    let mut experiments = Vec::new();
-    for (folder, mut experiment) in job.frozen().experiments.clone() {
-        experiment.folder = folder;
-        experiments.push(experiment);
+    let job = Job::<Frozen<IgnoredAny>>::open(&args.folder)?;
+    let study = Some(job.frozen().study.clone());
+    for_study!(study, |message| anyhow!("{message}"), work(args))
+}
+
+fn work<S: Study>(args: &Args) -> Result<()> {
+    let job = Job::<Frozen<S>>::open(&args.folder)?;
+    let mut experiments = job.frozen().experiments.clone();
+    for experiment in &mut experiments {
+        experiment.set_folder(&job.frozen().folder);
     }
     let device = Request::from_str(&job.frozen().device, true).map_err(|error| anyhow!(error))?;
     let choice = choose_hardware(device, &experiments)?;
     note(&choice.to_string());
     let mut graph = Graph::default();
     for experiment in &experiments {
-        Plan::add(&mut graph, experiment, choice.hardware);
+        experiment.plan(&mut graph, choice.hardware);
     }
     let step = (!args.steps.is_empty())
         .then(|| args.steps.get(args.task).context("this task has no step"));

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+use super::note;
 use crate::python::{self, TryStatement};
 use crate::sources::{Download, Files};
 
@@ -105,7 +106,6 @@ fn mine(source: &Path, files: &Files, output: &mut impl Write) -> io::Result<()>
     output.flush()
 }
 
-/// A closed standard error must not cost the statements.
 fn warn(message: &str) {
-    let _ = writeln!(io::stderr(), "warning: {message}");
+    note(&format!("warning: {message}"));
 }

@@ -4,73 +4,134 @@ mod bench;
 mod cache;
 mod doctor;
 mod experiment;
+mod export;
 mod fetch;
 mod history;
+mod init;
 mod job;
-pub mod mine;
+mod lsp;
+mod mine;
 mod progress;
+mod report;
 mod run;
 mod runner;
+mod schema;
 mod score;
+mod similar;
+mod studies;
+mod suggest;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use clap_complete::Shell;
 
 /// Which exceptions should a Python try statement catch?
 #[derive(Parser)]
 #[command(name = "catchwise", version)]
 enum Command {
+    /// Tell what each try statement should catch
+    Suggest(suggest::Args),
+    /// Serve the same suggestions to an editor, as a language server
+    Lsp(lsp::Args),
+    /// Write a starter study, ready to run
+    #[command(after_help = "Example:\n  catchwise init my-study")]
+    Init(init::Args),
     /// Run an experiment, from its corpus to its tables and figures
+    #[command(
+        after_help = "Example:\n  catchwise run starter.toml\n  catchwise run starter.toml --models tfidf --set models.tfidf.c=10\n\n`catchwise init` writes starter.toml."
+    )]
     Run(run::Args),
     /// Fetch the repositories that an experiment's tables of links name, and write their lock files
+    #[command(after_help = "Example:\n  catchwise fetch experiments/papers-with-code.toml")]
     Fetch(fetch::Args),
     /// Redraw an experiment's tables and figures from its recorded results
+    #[command(
+        after_help = "Example:\n  catchwise report starter.toml\n\n`catchwise init` writes starter.toml."
+    )]
     Report(experiment::Args),
+    /// Train one of an experiment's models, and save it for `suggest` or `similar`
+    #[command(
+        after_help = "Example:\n  catchwise export starter.toml --model proposed --out my-model\n\n`catchwise init` writes starter.toml."
+    )]
+    Export(export::Args),
     /// List the recorded runs
+    #[command(after_help = "Example:\n  catchwise runs results")]
     Runs(history::RunsArgs),
     /// Show how two recorded runs differ, in settings and in scores
+    #[command(
+        after_help = "Example:\n  catchwise run starter.toml\n  catchwise run starter.toml --set models.tfidf.c=3 --out results/c3\n  catchwise compare results/starter results/c3\n\n`catchwise init` writes starter.toml."
+    )]
     Compare(history::CompareArgs),
     /// Remove from the cache the steps that have not been used for long
+    #[command(after_help = "Example:\n  catchwise prune --older-than 7 --dry-run")]
     Prune(cache::PruneArgs),
     /// Print the JSON Schema of specs
-    Schema,
+    #[command(after_help = "Example:\n  catchwise schema > spec.schema.json")]
+    Schema(schema::Args),
     #[command(hide = true)]
     Job(job::Args),
     /// Print every try statement that has a handler, as JSON Lines
     Mine(mine::Args),
     /// Print the metrics of any tool's predictions, as CSV
     Score(score::Args),
+    /// Judge whether C or C++ programs solve the same problem
+    Similar(similar::Args),
     /// Show what this machine offers, and check its GPU against its CPU
     Doctor(doctor::Args),
     /// Measure how many tokens a second the networks train on, as JSON Lines
+    #[command(after_help = "Example:\n  catchwise bench --device cpu --threads 1")]
     Bench(bench::Args),
+    /// Print a shell's completions for this command
+    #[command(
+        after_help = "Example:\n  mkdir -p ~/.local/share/bash-completion/completions\n  catchwise completions bash > ~/.local/share/bash-completion/completions/catchwise"
+    )]
+    Completions { shell: Shell },
 }
 
 pub fn main() -> ExitCode {
     let done = match Command::parse() {
+        Command::Suggest(args) => return status(suggest::run(&args)),
+        Command::Lsp(args) => return status(lsp::run(&args)),
+        Command::Init(args) => init::run(&args),
+        Command::Completions { shell } => completions(shell),
         Command::Run(args) => run::run(&args),
-        Command::Report(args) => experiment::report(&args),
+        Command::Report(args) => report::run(&args),
         Command::Runs(args) => history::runs(&args),
         Command::Compare(args) => history::compare(&args),
         Command::Prune(args) => cache::prune(&args),
-        Command::Schema => experiment::schema(),
+        Command::Schema(args) => schema::run(args),
+        Command::Export(args) => export::run(&args),
         Command::Job(args) => job::run(&args),
         Command::Mine(args) => mine::run(args),
         Command::Fetch(args) => fetch::run(&args),
         Command::Score(args) => score::run(args),
+        Command::Similar(args) => similar::run(&args),
         Command::Doctor(args) => doctor::run(&args),
         Command::Bench(args) => bench::run(&args),
     };
-    match done {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            note(&format!("error: {error:#}"));
-            ExitCode::from(2)
-        }
-    }
+    status(done.map(|()| ExitCode::SUCCESS))
+}
+
+fn status(done: Result<ExitCode>) -> ExitCode {
+    done.unwrap_or_else(|error| {
+        note(&format!("error: {error:#}"));
+        ExitCode::from(2)
+    })
+}
+
+fn completions(shell: Shell) -> Result<()> {
+    // The generator would offer hidden commands too.
+    let all = Command::command();
+    let shown = all.get_subcommands().filter(|it| !it.is_hide_set());
+    let mut shown = clap::Command::new("catchwise")
+        .version(env!("CARGO_PKG_VERSION"))
+        .subcommands(shown.cloned());
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut shown, "catchwise", &mut script);
+    print(String::from_utf8(script)?.trim_end())
 }
 
 /// Prints a line that is no result.
@@ -83,5 +144,29 @@ fn print(line: &str) -> Result<()> {
     match writeln!(io::stdout(), "{line}") {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => Ok(written?),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_has_an_example_that_parses() {
+        let all = Command::command();
+        for command in all.get_subcommands().filter(|it| !it.is_hide_set()) {
+            let help = command.get_after_help().map(ToString::to_string);
+            let (help, start) = (help.unwrap_or_default(), format!("catchwise {command}"));
+            let examples = Vec::from_iter(
+                help.lines()
+                    .filter_map(|line| line.find(&start).map(|at| &line[at..])),
+            );
+            assert!(!examples.is_empty(), "{command} has no example");
+            for example in examples {
+                let words = example.split_whitespace();
+                let words = words.take_while(|word| !["<", ">", "|", "#"].contains(word));
+                assert!(Command::try_parse_from(words).is_ok(), "{example}");
+            }
+        }
     }
 }

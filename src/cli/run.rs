@@ -2,9 +2,11 @@
 
 use anyhow::{Context, Result};
 
+use super::experiment::{self, Loaded};
 use super::runner::{self, Runner};
-use super::{experiment, fetch, note, print};
-use crate::exceptions::{Plan, Recorder, Row, Selection, Sweep, Tuning};
+use super::studies::for_study;
+use super::{note, print, report};
+use crate::harness::study::{Recorder, Row, Selection, Study, Sweep, Tuning};
 use crate::harness::{Graph, Origin, StepId};
 
 #[derive(clap::Args)]
@@ -31,7 +33,12 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let (sweep, results) = args.experiment.load()?;
+    let spec = args.experiment.source.load()?;
+    for_study!(spec.study()?, spec.study_error(), run_study(&spec, args))
+}
+
+fn run_study<S: Study>(spec: &Loaded, args: &Args) -> Result<()> {
+    let (sweep, results) = (spec.sweep::<S>()?, args.experiment.results::<S>()?);
     let runner = Runner::new(&args.runner, &sweep)?;
     let selection = Selection {
         datasets: args.datasets.clone(),
@@ -39,13 +46,9 @@ pub fn run(args: &Args) -> Result<()> {
     };
     let (mut graph, mut planned) = (Graph::default(), Vec::new());
     for point in &sweep.points {
-        let plan = Plan::add(&mut graph, &point.experiment, runner.hardware);
-        let rows = selection.rows(&point.experiment.spec, &plan)?;
+        let plan = point.experiment.plan(&mut graph, runner.hardware);
+        let rows = selection.rows(&plan)?;
         planned.push((point, plan, rows, point.results(&results)));
-    }
-
-    if !args.runner.dry_run {
-        fetch::links(&sweep, &args.runner.cache)?;
     }
 
     if let Some(name) = &args.step {
@@ -77,7 +80,7 @@ pub fn run(args: &Args) -> Result<()> {
         return Ok(());
     }
 
-    let origin = Origin::now(&sweep.points[0].experiment.folder);
+    let origin = Origin::now(&sweep.folder);
     let fingerprints = graph.fingerprints();
     let recorders = planned.iter().map(|(point, plan, rows, results)| {
         Recorder::new(
@@ -97,19 +100,19 @@ pub fn run(args: &Args) -> Result<()> {
         }
         Ok(Vec::new())
     })?;
-    experiment::publish(&sweep, &results)
+    report::publish(&sweep, &results)
 }
 
 /// `rows` has a list for each point of the sweep.
-fn tune(
-    sweep: &Sweep,
+fn tune<S: Study>(
+    sweep: &Sweep<S>,
     rows: impl Iterator<Item = Vec<Row>>,
     fold: usize,
-    runner: &Runner,
+    runner: &Runner<S>,
     graph: &Graph,
 ) -> Result<()> {
     let tunings = (sweep.points.iter().zip(rows))
-        .map(|(point, rows)| Tuning::new(&point.experiment.spec, rows, fold));
+        .map(|(point, rows)| Tuning::new(&point.experiment, rows, fold));
     let mut tunings = tunings.collect::<Result<Vec<_>>>()?;
     let targets = Vec::from_iter(tunings.iter().flat_map(Tuning::targets));
     runner.run(graph, &targets, |step, outcome| {

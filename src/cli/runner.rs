@@ -1,4 +1,4 @@
-//! Where and how the steps of `catchwise run` are done.
+//! Where and how the steps of `catchwise run` and `catchwise export` are done.
 
 use std::num::NonZeroUsize;
 use std::time::Duration;
@@ -10,8 +10,8 @@ use super::cache::Cache;
 use super::job::Frozen;
 use super::progress::Progress;
 use super::{note, print};
-use crate::exceptions::{Experiment, Sweep};
 use crate::hardware::{self, Choice, Hardware, Request};
+use crate::harness::study::{Study, Sweep};
 use crate::harness::{self, Event, Graph, Outcome, Slurm, StepId, Store};
 
 #[derive(clap::Args)]
@@ -43,35 +43,34 @@ enum Executor {
 }
 
 /// A precision that this machine lacks is refused now, not after the downloads.
-pub fn choose_hardware<'a>(
+pub fn choose_hardware<'a, S: Study + 'a>(
     device: Request,
-    experiments: impl IntoIterator<Item = &'a Experiment>,
+    experiments: impl IntoIterator<Item = &'a S>,
 ) -> Result<Choice> {
     let choice = hardware::choose(device)?;
     for experiment in experiments {
-        let device = choice.hardware.device(experiment.spec.training.precision);
+        let device = choice.hardware.device(experiment.precision());
         device.context("training.precision")?;
     }
     Ok(choice)
 }
 
-pub struct Runner<'a> {
+pub struct Runner<'a, S> {
     /// What to plan for. Jobs plan again, for their own.
     pub hardware: Hardware,
-    slurm: Option<Slurm<'a, Frozen>>,
+    slurm: Option<Slurm<'a, Frozen<&'a S>>>,
+    sweep: &'a Sweep<S>,
+    cache: &'a Cache,
     store: Store,
     threads: NonZeroUsize,
     pub dry_run: bool,
 }
 
-impl<'a> Runner<'a> {
-    pub fn new(args: &Args, sweep: &'a Sweep) -> Result<Self> {
+impl<'a, S: Study> Runner<'a, S> {
+    pub fn new(args: &'a Args, sweep: &'a Sweep<S>) -> Result<Self> {
         let (hardware, slurm) = match args.executor {
             Executor::Local => {
-                let choice = choose_hardware(
-                    args.device,
-                    sweep.points.iter().map(|point| &point.experiment),
-                )?;
+                let choice = choose_hardware(args.device, sweep.experiments())?;
                 note(&choice.to_string());
                 (choice.hardware, None)
             }
@@ -99,6 +98,8 @@ impl<'a> Runner<'a> {
         Ok(Self {
             hardware,
             slurm,
+            sweep,
+            cache: &args.cache,
             store: args.cache.store()?,
             threads: args.threads.unwrap_or(cores),
             dry_run: args.dry_run,
@@ -122,6 +123,7 @@ impl<'a> Runner<'a> {
         if self.dry_run {
             return self.list(graph, targets);
         }
+        S::prepare(&self.sweep.experiments(), &self.cache.folder()?, &note)?;
         let mut progress = Progress::new(graph, self.width());
         let observe = |event: &Event| {
             progress.show(event);
@@ -156,7 +158,7 @@ impl<'a> Runner<'a> {
             steps.len()
         ))?;
         note(
-            "the time is for a CPU, data sets of about 1,000 samples, and checkpoints as large as RoBERTa-base",
+            "the time is a guess for a CPU: it supposes data of the study's usual size, and checkpoints as large as RoBERTa-base",
         );
         Ok(())
     }

@@ -6,11 +6,11 @@ use anyhow::{Result, ensure};
 
 use super::{note, print};
 use crate::eval::Metric;
-use crate::exceptions::predictions::{self, Hints, Score};
+use crate::exceptions::predictions::{self, Hints};
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example of a file:\n  labels,KeyError,IndexError\n  KeyError,0.9,0.2\n  KeyError|IndexError,0.6,0.4"
+    after_help = "Example:\n  catchwise score results/starter/predictions/pytorch/tfidf.csv\n\nThe least that a file needs:\n  labels,KeyError,IndexError\n  KeyError,0.9,0.2\n  KeyError|IndexError,0.6,0.4"
 )]
 pub struct Args {
     /// A table with the true `labels`, a column of probabilities for each label, and perhaps a `fold`
@@ -41,9 +41,9 @@ pub fn run(args: Args) -> Result<()> {
         note(&format!("passed over the columns `{names}`"));
     }
     print("metric,mean,std,folds")?;
-    for (metric, Score { mean, deviation }) in Metric::ALL.iter().zip(file.scores(args.threshold)) {
-        let (name, folds) = (metric.name(), file.folds);
-        print(&format!("{name},{mean:.6},{deviation:.6},{folds}"))?;
+    for (metric, score) in Metric::all().iter().zip(file.scores(args.threshold)) {
+        let (name, mean, deviation) = (&metric.name, score.mean, score.deviation);
+        print(&format!("{name},{mean:.6},{deviation:.6},{}", file.folds))?;
     }
     Ok(())
 }

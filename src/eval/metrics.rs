@@ -1,5 +1,7 @@
 //! The multi-label metrics, micro- and macro-averaged.
 
+use std::sync::LazyLock;
+
 use super::average_precision;
 
 /// What is true and what a model scored. Both are row-major, samples by labels.
@@ -24,75 +26,76 @@ impl Predictions {
     }
 }
 
+/// A metric's name in result files, its heading in tables, and its formula.
+type Definition = (&'static str, &'static str, fn(&Cases) -> f64);
+
+/// A new metric is a line here. Its macro form follows from it.
+const DEFINITIONS: &[Definition] = &[
+    ("precision", "Precision", |it| ratio(it.hits, it.predicted)),
+    ("recall", "Recall", |it| ratio(it.hits, it.positives)),
+    ("f1", "F1", |it| {
+        ratio(2 * it.hits, it.predicted + it.positives)
+    }),
+    ("p_at_1", "P@1", |it| {
+        ratio(count(it.top_is_true), it.top_is_true.len())
+    }),
+    ("auprc", "AUPRC", |it| {
+        average_precision(it.truth, it.scores)
+    }),
+];
+
+/// What a formula is applied to: every pair of sample and label, or those of one label.
+struct Cases<'a> {
+    truth: &'a [bool],
+    scores: &'a [f64],
+    /// For each sample, or for each that has the label. Where labels tie for the highest score,
+    /// all of them must be true, so a tie never helps.
+    top_is_true: &'a [bool],
+    hits: usize,
+    predicted: usize,
+    positives: usize,
+}
+
 /// The plain forms are micro averages: they pool every pair of sample and label.
 ///
 /// A macro form is the mean, over labels, of that label's own figure. A label that no sample
 /// has (a rare one, in one fold) has no recall and no curve, so every macro mean leaves it out;
 /// predicting it still costs micro precision. A label that is never predicted has precision 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Metric {
-    Precision,
-    Recall,
-    F1,
-    /// The share of samples whose highest-scored label is true. Where labels tie for the highest
-    /// score, all of them must be true, so a tie never helps.
-    PAt1,
-    /// Average precision.
-    Auprc,
-    PrecisionMacro,
-    RecallMacro,
-    F1Macro,
-    /// A label's own figure is [`Metric::PAt1`] over the samples that have that label.
-    PAt1Macro,
-    AuprcMacro,
+#[derive(Debug)]
+pub struct Metric {
+    pub name: String,
+    pub title: String,
+    pub is_macro: bool,
 }
 
 impl Metric {
-    /// The five micro forms, then the five macro forms in the same order.
-    pub const ALL: [Self; 10] = [
-        Self::Precision,
-        Self::Recall,
-        Self::F1,
-        Self::PAt1,
-        Self::Auprc,
-        Self::PrecisionMacro,
-        Self::RecallMacro,
-        Self::F1Macro,
-        Self::PAt1Macro,
-        Self::AuprcMacro,
-    ];
-
-    /// The name in result files.
-    pub fn name(self) -> &'static str {
-        self.name_and_title().0
-    }
-
-    /// The heading in tables.
-    pub fn title(self) -> &'static str {
-        self.name_and_title().1
-    }
-
-    fn name_and_title(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Precision => ("precision", "Precision"),
-            Self::Recall => ("recall", "Recall"),
-            Self::F1 => ("f1", "F1"),
-            Self::PAt1 => ("p_at_1", "P@1"),
-            Self::Auprc => ("auprc", "AUPRC"),
-            Self::PrecisionMacro => ("precision_macro", "Macro precision"),
-            Self::RecallMacro => ("recall_macro", "Macro recall"),
-            Self::F1Macro => ("f1_macro", "Macro F1"),
-            Self::PAt1Macro => ("p_at_1_macro", "Macro P@1"),
-            Self::AuprcMacro => ("auprc_macro", "Macro AUPRC"),
-        }
+    /// The micro forms, then the macro forms in the same order.
+    pub fn all() -> &'static [Self] {
+        static ALL: LazyLock<Vec<Metric>> = LazyLock::new(|| {
+            let micro = DEFINITIONS.iter().map(|&(name, title, _)| Metric {
+                name: name.into(),
+                title: title.into(),
+                is_macro: false,
+            });
+            let macros = DEFINITIONS.iter().map(|&(name, title, _)| Metric {
+                name: format!("{name}_macro"),
+                title: match title.eq(&title.to_uppercase()) {
+                    true => format!("Macro {title}"),
+                    false => format!("Macro {}", title.to_lowercase()),
+                },
+                is_macro: true,
+            });
+            micro.chain(macros).collect()
+        });
+        &ALL
     }
 }
 
-/// Every metric, in the order of [`Metric::ALL`].
+/// Every metric, in the order of [`Metric::all`].
 ///
 /// A label is predicted when its score is at least `threshold`. A share of nothing is 0.
 /// One NaN score makes every metric NaN, so that a diverged model gets no plausible figure.
-pub fn measure(predictions: &Predictions, threshold: f64) -> Vec<(Metric, f64)> {
+pub fn measure(predictions: &Predictions, threshold: f64) -> Vec<f64> {
     let Predictions {
         labels,
         truth,
@@ -101,59 +104,62 @@ pub fn measure(predictions: &Predictions, threshold: f64) -> Vec<(Metric, f64)> 
     assert_eq!(truth.len(), scores.len(), "one score for each truth value");
     assert!(truth.len().is_multiple_of(*labels), "whole rows of labels");
     if scores.iter().any(|score| score.is_nan()) {
-        return Metric::ALL.map(|metric| (metric, f64::NAN)).to_vec();
+        return vec![f64::NAN; Metric::all().len()];
     }
-    let top_is_true: Vec<bool> = predictions
-        .rows()
-        .map(|(truth, scores)| top_is_true(truth, scores))
-        .collect();
-    let micro = five_metrics(truth, scores, threshold, share(top_is_true.iter().copied()));
+    let rows = predictions.rows();
+    let tops = Vec::from_iter(rows.map(|(truth, scores)| top_is_true(truth, scores)));
+    let mut values = apply_all(truth, scores, threshold, &tops);
 
-    let by_label: Vec<[f64; 5]> = (0..*labels)
-        .map(|label| predictions.column(label))
-        .filter(|(truth, _)| truth.contains(&true))
-        .map(|(truth, scores)| {
-            let p_at_1 = share(
-                truth
-                    .iter()
-                    .zip(&top_is_true)
-                    .filter_map(|(&has, &hit)| has.then_some(hit)),
-            );
-            five_metrics(&truth, &scores, threshold, p_at_1)
-        })
-        .collect();
-    let macros = (0..micro.len()).map(|metric| {
+    let columns = (0..*labels).map(|label| predictions.column(label));
+    let by_label = columns.filter(|(truth, _)| truth.contains(&true));
+    let by_label = Vec::from_iter(by_label.map(|(truth, scores)| {
+        let own = truth.iter().zip(&tops);
+        let own = Vec::from_iter(own.filter_map(|(&has, &hit)| has.then_some(hit)));
+        apply_all(&truth, &scores, threshold, &own)
+    }));
+    values.extend((0..DEFINITIONS.len()).map(|metric| {
         let sum = by_label.iter().fold(0.0, |sum, label| sum + label[metric]);
         sum / by_label.len().max(1) as f64
-    });
-    Metric::ALL
-        .into_iter()
-        .zip(micro.into_iter().chain(macros))
-        .collect()
+    }));
+    values
 }
 
-/// The mean and the sample standard deviation (divided by n − 1; 0 for a single value).
-pub fn mean_and_deviation(values: &[f64]) -> (f64, f64) {
-    let count = values.len() as f64;
-    let mean = values.iter().sum::<f64>() / count;
-    let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
-    (mean, (squares / (count - 1.0).max(1.0)).sqrt())
+/// A metric over folds or seeds.
+#[derive(Clone, Copy, Debug)]
+pub struct Score {
+    pub mean: f64,
+    pub deviation: f64,
+    pub count: usize,
 }
 
-fn five_metrics(truth: &[bool], scores: &[f64], threshold: f64, p_at_1: f64) -> [f64; 5] {
-    let (mut hits, mut predicted, mut positives) = (0, 0, 0);
-    for (&is_true, &score) in truth.iter().zip(scores) {
-        hits += usize::from(is_true && score >= threshold);
-        predicted += usize::from(score >= threshold);
-        positives += usize::from(is_true);
+impl Score {
+    /// The deviation is the sample's: divided by n − 1, and 0 for a single value.
+    pub fn of(values: &[f64]) -> Self {
+        let count = values.len() as f64;
+        let mean = values.iter().sum::<f64>() / count;
+        let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+        Self {
+            mean,
+            deviation: (squares / (count - 1.0).max(1.0)).sqrt(),
+            count: values.len(),
+        }
     }
-    [
-        ratio(hits, predicted),
-        ratio(hits, positives),
-        ratio(2 * hits, predicted + positives),
-        p_at_1,
-        average_precision(truth, scores),
-    ]
+}
+
+fn apply_all(truth: &[bool], scores: &[f64], threshold: f64, top_is_true: &[bool]) -> Vec<f64> {
+    let predicted = || (truth.iter().zip(scores)).filter(|(_, score)| **score >= threshold);
+    let cases = Cases {
+        truth,
+        scores,
+        top_is_true,
+        hits: predicted().filter(|(is_true, _)| **is_true).count(),
+        predicted: predicted().count(),
+        positives: count(truth),
+    };
+    DEFINITIONS
+        .iter()
+        .map(|(.., formula)| formula(&cases))
+        .collect()
 }
 
 fn top_is_true(truth: &[bool], scores: &[f64]) -> bool {
@@ -164,8 +170,8 @@ fn top_is_true(truth: &[bool], scores: &[f64]) -> bool {
         .all(|(&is_true, &score)| is_true || score < top)
 }
 
-fn share(cases: impl Iterator<Item = bool> + Clone) -> f64 {
-    ratio(cases.clone().filter(|&hit| hit).count(), cases.count())
+fn count(cases: &[bool]) -> usize {
+    cases.iter().filter(|&&holds| holds).count()
 }
 
 fn ratio(part: usize, whole: usize) -> f64 {
@@ -212,8 +218,8 @@ mod tests {
                 0.5,
             );
             assert_eq!(measured.len(), metrics.len());
-            for (metric, value) in measured {
-                let expected = metrics[metric.name()];
+            for (metric, value) in Metric::all().iter().zip(measured) {
+                let expected = metrics[&metric.name];
                 assert!(
                     (value - expected).abs() < 1e-12,
                     "{name}, {metric:?}: {value}, not {expected}"
@@ -240,18 +246,19 @@ mod tests {
             assert!(
                 measure(&predictions, 0.5)
                     .iter()
-                    .all(|(_, value)| value.to_bits() == 0)
+                    .all(|value| value.to_bits() == 0)
             );
         }
         assert!(
             measure(&one(true, f64::NAN), 0.5)
                 .iter()
-                .all(|(_, value)| value.is_nan())
+                .all(|value| value.is_nan())
         );
     }
 
     #[test]
     fn the_deviation_is_the_samples() {
+        let mean_and_deviation = |values| (Score::of(values).mean, Score::of(values).deviation);
         assert_eq!(mean_and_deviation(&[1.0, 3.0, 5.0]), (3.0, 2.0));
         assert_eq!(mean_and_deviation(&[0.25]), (0.25, 0.0));
     }

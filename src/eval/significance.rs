@@ -1,8 +1,8 @@
 //! Whether a difference between two models is more than the noise of the folds.
 
-use std::f64::consts::FRAC_2_PI;
+use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use super::mean_and_deviation;
+use super::Score;
 
 /// The chance of a false lead that a family of comparisons may run, and that an interval may miss.
 pub const LEVEL: f64 = 0.05;
@@ -22,16 +22,18 @@ pub struct Difference {
 /// Folds share training samples, so the variance of the mean is taken to be `1 / folds + ratio`
 /// times theirs, where `ratio` is that of test to training samples. One fold allows no test.
 pub fn corrected_t_test(differences: &[f64], ratio: f64) -> Option<Difference> {
-    let freedom = differences.len().checked_sub(1).filter(|&it| it > 0)?;
-    let (mean, deviation) = mean_and_deviation(differences);
+    let student = StudentsT::new(0.0, 1.0, differences.len() as f64 - 1.0).ok()?;
+    let Score {
+        mean, deviation, ..
+    } = Score::of(differences);
     let error = deviation * (1.0 / differences.len() as f64 + ratio).sqrt();
     let t = if mean == 0.0 { 0.0 } else { mean / error };
-    let reach = error * critical_t(freedom);
+    let reach = error * student.inverse_cdf(1.0 - LEVEL / 2.0);
     Some(Difference {
         mean,
         low: mean - reach,
         high: mean + reach,
-        p: both_tails(t, freedom),
+        p: 2.0 * student.sf(t.abs()),
     })
 }
 
@@ -45,37 +47,6 @@ pub fn holm(p_values: &[f64]) -> Vec<f64> {
         adjusted[index] = floor;
     }
     adjusted
-}
-
-/// The chance that Student's t is further from 0 than `t`. Whole degrees of freedom give a finite
-/// series in the cosine of one angle.
-fn both_tails(t: f64, freedom: usize) -> f64 {
-    let angle = (t.abs() / (freedom as f64).sqrt()).atan();
-    let (sine, cosine) = angle.sin_cos();
-    let is_odd = freedom % 2 == 1;
-    let (mut term, mut sum) = (if is_odd { cosine } else { 1.0 }, 0.0);
-    for power in (freedom % 2..freedom - 1).step_by(2) {
-        sum += term;
-        term *= cosine * cosine * (power + 1) as f64 / (power + 2) as f64;
-    }
-    let within = match is_odd {
-        true => FRAC_2_PI * (angle + sine * sum),
-        false => sine * sum,
-    };
-    (1.0 - within).max(0.0)
-}
-
-/// The t whose tails hold [`LEVEL`]. It is highest, at 12.7, for one degree of freedom.
-fn critical_t(freedom: usize) -> f64 {
-    let (mut low, mut high) = (0.0, 16.0);
-    for _ in 0..50 {
-        let middle = f64::midpoint(low, high);
-        match both_tails(middle, freedom) > LEVEL {
-            true => low = middle,
-            false => high = middle,
-        }
-    }
-    high
 }
 
 #[cfg(test)]

@@ -8,9 +8,9 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::Fitted;
-use super::dataset::Dataset;
-use super::labels::split_labels;
-use crate::eval::{Metric, Predictions, mean_and_deviation, measure};
+use super::data::dataset::Dataset;
+use super::data::labels::split_labels;
+use crate::eval::{Metric, Predictions, Score, measure};
 use crate::harness::files;
 use crate::python::builtins;
 use crate::sources::{Line, Table, find_column};
@@ -67,39 +67,26 @@ pub struct Row {
     pub fold: usize,
 }
 
-/// A metric over the folds.
-#[derive(Clone, Copy)]
-pub struct Score {
-    pub mean: f64,
-    pub deviation: f64,
-}
-
 impl File {
     pub fn pooled(&self) -> &Predictions {
         &self.predictions
     }
 
-    /// For each fold, in the order of [`Metric::ALL`].
+    /// For each fold, in the order of [`Metric::all`].
     pub fn fold_scores(&self, threshold: f64) -> Vec<Vec<f64>> {
         let mut members = vec![Vec::new(); self.folds];
         for (index, row) in self.rows.iter().enumerate() {
             members[row.fold].push(index);
         }
-        let measured = members
-            .iter()
-            .map(|it| measure(&self.gather(it), threshold));
-        let values = measured.map(|fold| fold.into_iter().map(|(_, value)| value).collect());
-        values.collect()
+        let folds = members.iter().map(|it| self.gather(it));
+        folds.map(|fold| measure(&fold, threshold)).collect()
     }
 
-    /// In the order of [`Metric::ALL`].
+    /// In the order of [`Metric::all`].
     pub fn scores(&self, threshold: f64) -> Vec<Score> {
         let measured = self.fold_scores(threshold);
-        let scores = (0..Metric::ALL.len()).map(|metric| {
-            let values: Vec<_> = measured.iter().map(|fold| fold[metric]).collect();
-            let (mean, deviation) = mean_and_deviation(&values);
-            Score { mean, deviation }
-        });
+        let scores = (0..Metric::all().len())
+            .map(|metric| Score::of(&Vec::from_iter(measured.iter().map(|fold| fold[metric]))));
         scores.collect()
     }
 

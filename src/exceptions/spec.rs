@@ -1,7 +1,6 @@
 //! Every choice of an experiment, and the checks made before any work.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -9,12 +8,12 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
 use super::corpus::{CorpusSpec, Project, check_groups};
-use super::labels::LabelSpec;
+use super::data::labels::LabelSpec;
+use super::data::text::TextSpec;
+use super::data::thinning::SplitSpec;
 use super::predictors::{Kind, TrainingSpec};
-use super::text::TextSpec;
-use super::thinning::SplitSpec;
-use crate::eval::Metric;
-use crate::harness::{Document, Ordered, Override, Section, nearest, tagged_schema};
+use crate::harness::study::{Published, check_names};
+use crate::harness::{Document, Ordered, Section, nearest, tagged_schema};
 use crate::text::CopyThresholds;
 
 const MAX_FOLDS: usize = 1000;
@@ -40,13 +39,7 @@ pub struct Experiment {
 }
 
 impl Experiment {
-    /// For a spec with neither `[sweep]` nor `[slurm]`. [`super::Sweep::load`] takes any.
-    pub fn load(path: &Path, overrides: &[Override]) -> Result<Self> {
-        Self::read(Document::load(path, overrides)?, path)
-    }
-
-    pub(super) fn read(mut document: Document, path: &Path) -> Result<Self> {
-        let folder = Path::new(".").join(path).with_file_name("");
+    pub(super) fn from_document(mut document: Document, folder: &Path) -> Result<Self> {
         for keys in PATHS {
             document.rebase(keys, |_| true);
         }
@@ -58,12 +51,12 @@ impl Experiment {
         root.at("models").restore_order(&mut spec.models);
         root.at("published").restore_order(&mut spec.published);
 
-        let projects = spec.corpus.projects(&folder, &root.at("corpus"))?;
+        let projects = spec.corpus.projects(folder, &root.at("corpus"))?;
         spec.check(&projects, &root)?;
         Ok(Self {
             spec,
             projects,
-            folder,
+            folder: folder.into(),
             fold_count_place: root.at("folds").at("count").label().into(),
         })
     }
@@ -245,18 +238,6 @@ impl ModelSpec {
     }
 }
 
-/// Figures that others reported. They appear in tables, marked, and never in `summary.csv`.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Published {
-    pub title: String,
-    pub source: String,
-    /// Our model that reproduces it. Tables then say whether that model wins.
-    pub model: Option<String>,
-    /// By data set, then by metric.
-    pub scores: BTreeMap<String, BTreeMap<String, f64>>,
-}
-
 impl Spec {
     fn check(&self, projects: &[Project], root: &Section) -> Result<()> {
         check_names(&self.datasets, &root.at("datasets"))?;
@@ -303,9 +284,14 @@ impl Spec {
         self.training.check(&root.at("training"))?;
 
         let near = root.at("copies").at("near");
-        check_share(&near, "set_jaccard", self.copies.near.set_jaccard)?;
-        check_share(&near, "multiset_jaccard", self.copies.near.multiset_jaccard)?;
-        check_share(&root.at("metrics"), "threshold", self.metrics.threshold)?;
+        near.within("set_jaccard", self.copies.near.set_jaccard, 0.0..=1.0)?;
+        near.within(
+            "multiset_jaccard",
+            self.copies.near.multiset_jaccard,
+            0.0..=1.0,
+        )?;
+        root.at("metrics")
+            .within("threshold", self.metrics.threshold, 0.0..=1.0)?;
         root.at("folds").require(
             "count",
             (3..=MAX_FOLDS).contains(&self.folds.count),
@@ -317,51 +303,10 @@ impl Spec {
             predictor.check(self, &table)?;
             check_groups(predictor.groups(), projects, &table.at("groups"))?;
         }
-        for (name, published) in self.published.iter() {
-            self.check_published(published, &root.at("published").at(name))?;
-        }
-        Ok(())
+        let datasets = Vec::from_iter(self.datasets.names());
+        let models = Vec::from_iter(self.models.names());
+        self.published.iter().try_for_each(|(name, published)| {
+            published.check::<Experiment>(&datasets, &models, &root.at("published").at(name))
+        })
     }
-
-    fn check_published(&self, published: &Published, section: &Section) -> Result<()> {
-        if let Some(model) = &published.model {
-            let known = self.models.names().any(|name| name == model);
-            let advice = nearest(model, self.models.names());
-            section.require("model", known, format!("unknown model; {advice}"))?;
-        }
-        let (metrics, section) = (Metric::ALL.map(Metric::name), section.at("scores"));
-        for (dataset, scores) in &published.scores {
-            let known = self.datasets.names().any(|name| name == dataset);
-            let advice = nearest(dataset, self.datasets.names());
-            section.require(dataset, known, format!("unknown data set; {advice}"))?;
-            let section = section.at(dataset);
-            for (metric, &score) in scores {
-                let known = metrics.contains(&metric.as_str());
-                section.require(
-                    metric,
-                    known,
-                    format!("unknown metric; {}", nearest(metric, metrics)),
-                )?;
-                check_share(&section, metric, score)?;
-            }
-        }
-        Ok(())
-    }
-}
-
-fn check_share(section: &Section, key: &str, value: f64) -> Result<()> {
-    section.require(key, (0.0..=1.0).contains(&value), "must be from 0 to 1")
-}
-
-/// Names become file names, step names and cells of CSV files.
-pub(super) fn check_names<T>(table: &Ordered<T>, section: &Section) -> Result<()> {
-    let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c);
-    table.names().try_for_each(|name| {
-        let plain = name.chars().all(allowed) && name.starts_with(char::is_alphanumeric);
-        section.require(
-            name,
-            plain,
-            "a name starts with a-z or 0-9, and may also hold - and _",
-        )
-    })
 }

@@ -1,6 +1,5 @@
 //! Chooses between the CPU and the GPU. The GPU is trusted only once it has agreed with the CPU.
 
-mod cases;
 pub mod self_check;
 
 use crate::tensor::cpu::Cpu;

@@ -1,8 +1,8 @@
 //! Holds some hardware's losses and gradients to those of the CPU in `f32`.
 
 use super::Hardware;
-use super::cases::{Case, NETWORK, QUICK, THOROUGH};
-use crate::ops::Adam;
+use crate::ops::case::{Case, DROPOUT, RAGGED, sequences, tokens};
+use crate::ops::{self, Activation, Adam, LstmWeights, NormWeights, Pooling};
 use crate::tensor::{Device, Pass, Precision};
 use anyhow::{Context, Result, ensure};
 
@@ -21,9 +21,9 @@ pub struct Check {
 /// Runs every kernel once or twice, and stops at the first that is wrong.
 pub fn quick(hardware: Hardware) -> Result<()> {
     let device = hardware.device(Precision::F32)?;
-    for &case in QUICK {
-        compare(&device, Precision::F32, |device| gradients(device, case))
-            .with_context(|| format!("{case:?}"))?;
+    for case in quick_cases() {
+        compare(&device, Precision::F32, |device| gradients(device, &case))
+            .with_context(|| case.name.clone())?;
     }
     compare(&device, Precision::F32, |device| training(device, 2)).context("training")?;
     Ok(())
@@ -32,9 +32,9 @@ pub fn quick(hardware: Hardware) -> Result<()> {
 /// Each check runs as it is asked for, so that a caller can show progress.
 pub fn whole(hardware: Hardware) -> Result<impl Iterator<Item = Check>> {
     let device = Device::without_recycling(hardware.backend(Precision::F32)?);
-    let ops = QUICK.iter().chain(THOROUGH).map(move |&case| Check {
-        name: format!("{case:?}"),
-        outcome: compare(&device, Precision::F32, |device| gradients(device, case)),
+    let ops = ops::cases().map(move |case| Check {
+        outcome: compare(&device, Precision::F32, |device| gradients(device, &case)),
+        name: case.name,
     });
     let adam = std::iter::once_with(move || Check {
         name: "Adam".into(),
@@ -58,7 +58,47 @@ pub fn whole(hardware: Hardware) -> Result<impl Iterator<Item = Check>> {
     Ok(ops.chain(adam).chain(steps).chain(repeats))
 }
 
-fn gradients(device: &Device, case: Case) -> Result<Results> {
+fn quick_cases() -> impl Iterator<Item = Case> {
+    ops::cases().filter(|case| case.is_quick)
+}
+
+/// Attention, a feed-forward layer and a Bi-LSTM in a row. It has no kink and no maximum, where
+/// rounding could send two devices different ways.
+fn network() -> Case {
+    let (heads, width, hidden) = (2, 10, 33);
+    let (row, gates) = ((1, width), 8 * hidden);
+    let shapes = [
+        &[(tokens(RAGGED), width), (3 * width, width), (1, 3 * width)][..],
+        &[(width, width), row, row, row],
+        &[(gates, width), (gates, hidden), (1, gates)],
+    ];
+    Case::new("network".into(), shapes.concat(), move |pass, x, p| {
+        let [gain, bias] = [4, 5].map(|index| p[index].clone());
+        let norm = NormWeights {
+            gain,
+            bias,
+            epsilon: 1e-5,
+        };
+        let [input, recurrent, bias] = [6, 7, 8].map(|index| p[index].clone());
+        let lstm = LstmWeights {
+            input,
+            recurrent,
+            bias,
+        };
+        let (sequences, gelu) = (
+            sequences(pass, RAGGED)?,
+            Activation::Gelu { dropout: DROPOUT },
+        );
+        let qkv = ops::linear(pass, x, &p[0], Some(&p[1]), Activation::Identity)?;
+        let y = ops::attention(pass, &qkv, &sequences, heads, DROPOUT)?;
+        let y = ops::linear(pass, &y, &p[2], Some(&p[3]), gelu)?;
+        let y = ops::residual_layer_norm(pass, &y, DROPOUT, x, &norm)?;
+        let y = ops::bilstm(pass, &y, &sequences, &lstm)?;
+        ops::pool(pass, &y, &sequences, Pooling::Mean)
+    })
+}
+
+fn gradients(device: &Device, case: &Case) -> Result<Results> {
     let parameters = case.parameters(device)?;
     let mut pass = Pass::training(device, 0);
     let loss = case.loss(&mut pass, &parameters)?;
@@ -73,12 +113,13 @@ fn gradients(device: &Device, case: Case) -> Result<Results> {
 /// The network's first gradients, then its losses, which show what Adam did.
 /// The parameters themselves would not do: Adam blows a gradient that is only rounding up to a step.
 fn training(device: &Device, steps: usize) -> Result<Results> {
-    let parameters = NETWORK.parameters(device)?;
+    let network = network();
+    let parameters = network.parameters(device)?;
     let adam = Adam::new(device, parameters.iter().map(|p| (p.clone(), 0.05)), 0.1)?;
     let mut losses = Vec::new();
     for taken in 0..steps {
         let mut pass = Pass::training(device, taken as u64);
-        let loss = NETWORK.loss(&mut pass, &parameters)?;
+        let loss = network.loss(&mut pass, &parameters)?;
         pass.backward(&loss)?;
         adam.step(taken, 1.0)?;
         losses.push(loss.value().clone());
@@ -87,7 +128,7 @@ fn training(device: &Device, steps: usize) -> Result<Results> {
         .iter()
         .map(|loss| Ok(loss.read()?[0]))
         .collect::<Result<Vec<_>>>()?;
-    let mut results = gradients(device, NETWORK)?;
+    let mut results = gradients(device, &network)?;
     results.push(losses);
     Ok(results)
 }
@@ -125,8 +166,8 @@ fn repeats(hardware: Hardware) -> Result<()> {
     let run = || {
         let device = hardware.device(Precision::F32)?;
         let mut results = training(&device, STEPS)?;
-        for &case in QUICK {
-            results.extend(gradients(&device, case)?);
+        for case in quick_cases() {
+            results.extend(gradients(&device, &case)?);
         }
         anyhow::Ok(results)
     };

@@ -1,4 +1,4 @@
-//! Loads specs, and runs graphs of cached steps. It knows no study.
+//! Loads specs, and runs graphs of cached steps. It knows no study in particular.
 
 mod document;
 mod executor;
@@ -10,6 +10,7 @@ mod provenance;
 mod schema;
 mod slurm;
 mod store;
+pub mod study;
 #[cfg(test)]
 mod tests;
 

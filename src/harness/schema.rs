@@ -1,19 +1,21 @@
 //! The JSON Schema of a spec's file, from the types that read it.
 
+use schemars::Schema;
 use schemars::generate::SchemaSettings;
 use schemars::transform::{RecursiveTransform, Transform};
-use schemars::{JsonSchema, Schema};
 use serde_json::{Value, json};
 
 use super::SlurmSpec;
 use super::document::SweepSpec;
+use super::study::Study;
 
-/// The keys of a study's spec `S`, and those that any spec may have.
-pub fn schema<S: JsonSchema>() -> Value {
+/// The keys of a study's spec, and those that any spec may have.
+pub fn schema<S: Study>() -> Value {
     let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
     let mut generator = settings.into_generator();
-    let mut root = generator.root_schema_for::<S>();
+    let mut root = generator.root_schema_for::<S::Spec>();
     let own = json!({
+        "study": { "description": "The study that this spec belongs to.", "const": S::NAME },
         "extends": {
             "description": "The spec that this one starts from. Tables merge; other values are replaced.",
             "type": "string",

@@ -41,6 +41,11 @@ impl Output {
         files::read_json(&self.folder.join(file))
     }
 
+    /// From its folder.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.manifest.checksums.keys()
+    }
+
     /// How long the step took when it ran.
     pub fn seconds(&self) -> f64 {
         self.manifest.seconds

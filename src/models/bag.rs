@@ -65,12 +65,24 @@ impl Bag {
         }
     }
 
+    /// Of each layer, to be saved or restored.
+    pub fn weights(&mut self) -> impl Iterator<Item = &mut Vec<f32>> {
+        let layers = [&mut self.first].into_iter().chain(&mut self.second);
+        layers.map(|layer| &mut layer.weights)
+    }
+
     pub fn logits(&self, row: &[(u32, f64)]) -> Vec<f32> {
         let sums = self.first.forward(&Vec::from_iter(inputs(row)));
         match &self.second {
             Some(second) => second.forward(&Vec::from_iter(active(&sums))),
             None => sums,
         }
+    }
+
+    /// Each layer's width and weights: a row for each input, and last the bias.
+    pub fn layers(&self) -> impl Iterator<Item = (usize, &[f32])> {
+        let layers = [&self.first].into_iter().chain(&self.second);
+        layers.map(|layer| (layer.width, &layer.weights[..]))
     }
 
     fn step(&mut self, lesson: &Lesson) {

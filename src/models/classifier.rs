@@ -4,7 +4,7 @@
 use super::bilstm::BiLstm;
 use super::head::{self, Head};
 use super::roberta::Roberta;
-use super::{Builder, Network, Tokens};
+use super::{Builder, Encoder, Network, Tokens};
 use crate::ops::{self, Pooling};
 use crate::tensor::{Device, Pass, Tensor};
 use anyhow::Result;
@@ -51,32 +51,12 @@ impl Network for Classifier {
     }
 
     fn forward(&self, pass: &mut Pass, tokens: &Tokens) -> Result<Tensor> {
-        let states = self.encoder.forward(pass, tokens)?;
+        let states = self.encoder.states(pass, tokens)?;
         let mut states = ops::dropout(pass, states, self.dropout)?;
         if let Some(lstm) = &self.lstm {
             states = lstm.forward(pass, &states, tokens)?;
         }
         let pooled = ops::pool(pass, &states, &tokens.sequences, self.pooling)?;
         self.head.forward(pass, &pooled)
-    }
-}
-
-/// An encoder and pooling alone: one vector for each sequence.
-pub struct Embedder {
-    pub encoder: Roberta,
-    pub pooling: Pooling,
-}
-
-impl Network for Embedder {
-    type Sample = Vec<u32>;
-    type Batch = Tokens;
-
-    fn batch(&self, device: &Device, samples: &[Vec<u32>]) -> Result<Tokens> {
-        Tokens::new(device, samples)
-    }
-
-    fn forward(&self, pass: &mut Pass, tokens: &Tokens) -> Result<Tensor> {
-        let states = self.encoder.forward(pass, tokens)?;
-        ops::pool(pass, &states, &tokens.sequences, self.pooling)
     }
 }

@@ -23,7 +23,7 @@ impl Linear {
     }
 
     pub fn forward(&self, pass: &mut Pass, x: &Tensor, activation: Activation) -> Result<Tensor> {
-        ops::linear(pass, x, &self.weight, &self.bias, activation)
+        ops::linear(pass, x, &self.weight, Some(&self.bias), activation)
     }
 }
 

@@ -5,6 +5,7 @@
 
 use anyhow::{Result, bail, ensure};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::text::SparseRow;
 
@@ -14,7 +15,7 @@ const MAX_NEWTON_STEPS: usize = 200;
 const MAX_CONJUGATE_STEPS: usize = 1000;
 const MAX_HALVINGS: i32 = 50;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Linear {
     /// For each label, the intercept and then a weight for each feature.
     weights: Vec<Vec<f64>>,

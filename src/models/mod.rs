@@ -4,14 +4,18 @@ pub mod bag;
 pub mod bilstm;
 pub mod checkpoint;
 pub mod classifier;
+mod encoder;
+pub mod fields;
 pub mod head;
 mod layers;
 pub mod linear;
 mod parameters;
 pub mod roberta;
 pub mod scaling;
+pub mod t5;
 mod tokens;
 
+pub use encoder::{Embedder, Encoder, EncoderConfig, PublishedEncoder};
 pub use parameters::{Builder, Init, Parameters, Snapshot, Weights};
 pub use tokens::Tokens;
 

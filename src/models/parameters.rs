@@ -9,6 +9,8 @@ use sha2::{Digest, Sha256};
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
+const MOST_VALUES: usize = 1 << 30;
+
 /// Where trained values come from.
 pub trait Weights {
     fn values(&self, name: &str) -> Result<Vec<f32>>;
@@ -22,6 +24,10 @@ pub enum Init<'a> {
     Normal {
         deviation: f32,
     },
+    /// Equal parts, end to end, each normal with its own deviation.
+    Stacked {
+        deviations: &'a [f32],
+    },
     /// Within `1 / sqrt(fan_in)` of zero, as in PyTorch's layers.
     Uniform {
         fan_in: usize,
@@ -32,6 +38,8 @@ pub enum Init<'a> {
 pub struct Parameters {
     device: Device,
     named: RefCell<Vec<(String, Parameter)>>,
+    /// The others, which only an export saves.
+    frozen: RefCell<Vec<(String, Parameter)>>,
 }
 
 impl Parameters {
@@ -39,6 +47,7 @@ impl Parameters {
         Self {
             device: device.clone(),
             named: RefCell::default(),
+            frozen: RefCell::default(),
         }
     }
 
@@ -62,9 +71,11 @@ impl Parameters {
     }
 
     pub fn snapshot(&self) -> Result<Snapshot> {
-        let named = self.named().into_iter();
-        let values = named.map(|(name, parameter)| Ok((name, parameter.values().read()?)));
-        Ok(Snapshot(values.collect::<Result<_>>()?))
+        Snapshot::of(self.named())
+    }
+
+    pub fn snapshot_with_frozen(&self) -> Result<Snapshot> {
+        Snapshot::of([self.named(), self.frozen.borrow().clone()].concat())
     }
 
     pub fn restore(&self, weights: &dyn Weights) -> Result<()> {
@@ -109,7 +120,16 @@ impl<'a> Builder<'a> {
     }
 
     pub fn parameter(&self, name: &str, shape: (usize, usize), init: Init) -> Result<Parameter> {
-        let (name, len) = (format!("{}{name}", self.prefix), shape.0 * shape.1);
+        let (name, len) = (
+            format!("{}{name}", self.prefix),
+            shape.0.saturating_mul(shape.1),
+        );
+        ensure!(
+            len <= MOST_VALUES,
+            "{name} would be {} by {}, and a parameter may take 4 GiB at most; use a smaller model",
+            shape.0,
+            shape.1
+        );
         let values = match self.trained {
             Some((weights, skipped)) => weights.values(&name[skipped..])?,
             None => self.draw(&name, len, init),
@@ -121,12 +141,16 @@ impl<'a> Builder<'a> {
             shape.0,
             shape.1
         );
-        if self.frozen {
-            return Parameter::frozen(&self.parameters.device, shape, &values);
-        }
-        let parameter = Parameter::trainable(&self.parameters.device, shape, &values)?;
-        let mut named = self.parameters.named.borrow_mut();
-        named.push((name, parameter.clone()));
+        let Parameters {
+            device,
+            named,
+            frozen,
+        } = self.parameters;
+        let (parameter, list) = match self.frozen {
+            true => (Parameter::frozen(device, shape, &values)?, frozen),
+            false => (Parameter::trainable(device, shape, &values)?, named),
+        };
+        list.borrow_mut().push((name, parameter.clone()));
         Ok(parameter)
     }
 
@@ -137,6 +161,9 @@ impl<'a> Builder<'a> {
             Init::Constant(value) => value,
             Init::Values(values) => values[index],
             Init::Normal { deviation } => deviation * rng.sample::<f32, _>(StandardNormal),
+            Init::Stacked { deviations } => {
+                deviations[index * deviations.len() / len] * rng.sample::<f32, _>(StandardNormal)
+            }
             Init::Uniform { fan_in } => rng.random_range(-1.0..1.0) / (fan_in as f32).sqrt(),
         };
         (0..len).map(draw).collect()
@@ -148,6 +175,12 @@ impl<'a> Builder<'a> {
 pub struct Snapshot(pub BTreeMap<String, Vec<f32>>);
 
 impl Snapshot {
+    fn of(named: Vec<(String, Parameter)>) -> Result<Self> {
+        let named = named.into_iter();
+        let values = named.map(|(name, parameter)| Ok((name, parameter.values().read()?)));
+        Ok(Self(values.collect::<Result<_>>()?))
+    }
+
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let views = self.0.iter().map(|(name, values)| {
             let bytes = bytemuck::cast_slice(values);

@@ -1,5 +1,7 @@
 //! From logits to calibrated probabilities, for samples that have at least one label.
 
+use serde::{Deserialize, Serialize};
+
 use super::linear::sigmoid;
 
 /// The penalty for changing the logits, so that few samples change little.
@@ -21,7 +23,7 @@ pub fn given_any(logits: &[f64]) -> Vec<f64> {
 }
 
 /// Platt scaling: one slope and one shift for the logits of all labels.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Scaling {
     pub slope: f64,
     pub shift: f64,

@@ -1,14 +1,10 @@
 //! One test body for every device, with gradients checked numerically.
 
-use super::{Lookup, binary_cross_entropy, embedding};
+use super::case::Case;
+pub use super::case::{probe, random};
 use crate::tensor::cuda::{Cuda, Gpu};
-use crate::tensor::{Backend, Device, Loss, Parameter, Pass, Precision, Tensor, cpu::Cpu};
+use crate::tensor::{Backend, Device, Loss, Parameter, Pass, Precision, cpu::Cpu};
 use anyhow::Result;
-use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
-
-/// Ragged, with lengths of one and lengths on both sides of a vector's width.
-pub const LENGTHS: [usize; 6] = [5, 1, 35, 16, 1, 17];
-pub const TOKENS: usize = 75;
 
 /// Every device to test. The first is the judge of the others. With `CATCHWISE_TEST_CUDA` set,
 /// the last is CUDA, and a test fails if that cannot be had.
@@ -22,11 +18,6 @@ pub fn devices() -> Vec<Device> {
         .collect()
 }
 
-pub fn random(seed: u64, len: usize) -> Vec<f32> {
-    let mut rng = ChaCha8Rng::seed_from_u64(seed);
-    (0..len).map(|_| rng.random_range(-1.0..1.0)).collect()
-}
-
 #[track_caller]
 pub fn assert_close(found: &[f32], expected: &[f32], tolerance: f32, what: &str) {
     assert_eq!(found.len(), expected.len(), "{what}");
@@ -36,16 +27,8 @@ pub fn assert_close(found: &[f32], expected: &[f32], tolerance: f32, what: &str)
     }
 }
 
-/// A parameter as an activation, so that the gradient of an op's input can be read.
-pub fn as_input(pass: &mut Pass, parameter: &Parameter) -> Result<Tensor> {
-    let rows = Lookup::new(pass.device(), (0..parameter.rows() as u32).collect())?;
-    embedding(pass, &[(parameter, &rows)])
-}
-
-/// A loss whose slope differs for each element of `output`.
-pub fn probe(pass: &mut Pass, output: &Tensor) -> Result<Loss> {
-    let targets = pass.device().upload(&random(99, output.values().len()))?;
-    binary_cross_entropy(pass, output, &targets)
+pub fn check_case(case: Case) {
+    check(&case.shapes, |pass, p| case.loss(pass, p));
 }
 
 /// Checks `loss` on random parameters of the given shapes. See [`check_at`].

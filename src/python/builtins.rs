@@ -34,6 +34,11 @@ pub fn is_leaf(name: &str) -> bool {
     LEAVES.contains(&name)
 }
 
+/// The direct bases of a built-in exception.
+pub fn bases(name: &str) -> &'static [&'static str] {
+    BASES.get(name).map_or(&[], Vec::as_slice)
+}
+
 /// Python's `issubclass`, for built-in exceptions.
 pub fn is_subclass(name: &str, ancestor: &str) -> bool {
     BASES.get(name).is_some_and(|bases| {
@@ -42,7 +47,7 @@ pub fn is_subclass(name: &str, ancestor: &str) -> bool {
 }
 
 /// The built-in exception that a name in the `builtins` module stands for.
-pub(super) fn named(name: &str) -> Option<&str> {
+pub fn named(name: &str) -> Option<&str> {
     match name {
         "IOError" | "EnvironmentError" | "WindowsError" => Some("OSError"),
         _ => is_builtin(name).then_some(name),

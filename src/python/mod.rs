@@ -8,9 +8,10 @@ mod bindings;
 pub mod builtins;
 mod context;
 mod decode;
+pub mod digest;
 mod names;
 mod notebook;
-mod outline;
+pub(crate) mod outline;
 mod parse;
 mod project;
 mod render;
@@ -183,14 +184,17 @@ fn is_notebook(path: &str) -> bool {
 
 fn outline<'a>(path: &str, text: &'a str, problems: &mut Vec<Problem>) -> Outline<'a> {
     if is_notebook(path) {
-        let cells = notebook::python_cells(text).unwrap_or_else(|problem| {
-            problems.push(problem);
-            Vec::new()
-        });
-        Outline::of_cells(&cells, problems)
+        Outline::of_cells(&cells(text, problems), problems)
     } else {
         Outline::of_file(text, problems)
     }
+}
+
+fn cells(json: &str, problems: &mut Vec<Problem>) -> Vec<notebook::Cell> {
+    notebook::python_cells(json).unwrap_or_else(|problem| {
+        problems.push(problem);
+        Vec::new()
+    })
 }
 
 fn try_statements(path: &str, outline: &Outline, problems: &mut Vec<Problem>) -> Vec<TryStatement> {

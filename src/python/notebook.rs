@@ -32,6 +32,8 @@ struct StoredCell {
     cell_type: String,
     #[serde(alias = "input")]
     source: Option<Source>,
+    #[serde(default)]
+    metadata: serde_json::Value,
 }
 
 #[derive(Deserialize)]
@@ -45,10 +47,9 @@ pub fn python_cells(json: &str) -> Result<Vec<Cell>, Problem> {
     let notebook: Notebook = serde_json::from_str(json).map_err(|error| {
         Problem::outside_cells(error.line(), format!("not a notebook: {error}"))
     })?;
-    let language = ["/language_info/name", "/kernelspec/language"]
-        .iter()
-        .find_map(|key| notebook.metadata.pointer(key)?.as_str());
-    if language.is_some_and(|name| !name.to_lowercase().contains("python")) {
+    // A kernel such as PySpark's names Python in only one of these.
+    let keys = ["/language_info/name", "/kernelspec/language", "/language"];
+    if names_another_language(&notebook.metadata, &keys) {
         return Ok(Vec::new());
     }
     let stored = match (notebook.cells, notebook.worksheets) {
@@ -72,6 +73,7 @@ pub fn python_cells(json: &str) -> Result<Vec<Cell>, Problem> {
         };
         let magic = code.trim_start().strip_prefix("%%").map(tokens::first_word);
         let is_python = cell.cell_type == "code"
+            && !names_another_language(&cell.metadata, &["/vscode/languageId"])
             && magic.is_none_or(|magic| PYTHON_CELL_MAGICS.contains(&magic));
         is_python.then(|| Cell {
             number,
@@ -79,6 +81,14 @@ pub fn python_cells(json: &str) -> Result<Vec<Cell>, Problem> {
         })
     });
     Ok(cells.collect())
+}
+
+fn names_another_language(metadata: &serde_json::Value, keys: &[&str]) -> bool {
+    let names = keys
+        .iter()
+        .filter_map(|key| metadata.pointer(key)?.as_str());
+    let mut names = names.filter(|name| !name.is_empty()).peekable();
+    names.peek().is_some() && !names.any(|name| name.to_lowercase().contains("python"))
 }
 
 /// The length of the IPython line at the start of `text`: `%magic`, `!command`, `x = !command` or `name?`.

@@ -90,7 +90,7 @@ impl Statement {
 }
 
 pub struct Outline<'a> {
-    text: Cow<'a, str>,
+    pub text: Cow<'a, str>,
     pub statements: Vec<Statement>,
 }
 

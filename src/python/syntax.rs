@@ -20,7 +20,7 @@ pub struct Chain<'a> {
     /// The token after it.
     pub next: &'a str,
     /// The index of that token.
-    end: usize,
+    pub end: usize,
 }
 
 impl<'a> Chain<'a> {
@@ -50,11 +50,15 @@ impl Word<'_> {
         self.class == Class::Word && !self.is_number() && !KEYWORDS.contains(&self.text)
     }
 
-    fn is_number(&self) -> bool {
+    pub fn is_string(&self) -> bool {
+        self.class == Class::String
+    }
+
+    pub fn is_number(&self) -> bool {
         self.text.as_bytes()[0].is_ascii_digit()
     }
 
-    fn ends_value(&self) -> bool {
+    pub fn ends_value(&self) -> bool {
         self.is_name() || self.class == Class::String || matches!(self.text, ")" | "]")
     }
 
@@ -136,12 +140,7 @@ impl<'a> Code<'a> {
             found.push("import".into());
             return found;
         }
-        let is_equals = |index: usize| {
-            let is_comparison = self.text(index + 1) == "="
-                || index > 0 && matches!(self.text(index - 1), "=" | "!" | "<" | ">");
-            self.0[index].depth == 0 && self.text(index) == "=" && !is_comparison
-        };
-        let value = (0..self.0.len()).rfind(|&index| is_equals(index));
+        let value = self.equals();
         let access = |index: usize| match value {
             _ if first == "del" => "delete",
             Some(value) if index <= value => "write",
@@ -194,11 +193,27 @@ impl<'a> Code<'a> {
         found
     }
 
+    /// The `=` before the value of an assignment.
+    pub fn equals(&self) -> Option<usize> {
+        (0..self.0.len()).rfind(|&index| {
+            self.0[index].depth == 0
+                && self.text(index) == "="
+                && self.text(index + 1) != "="
+                && !(index > 0 && matches!(self.text(index - 1), "=" | "!" | "<" | ">"))
+        })
+    }
+
+    /// The words inside the bracket at `open`.
+    pub fn inside(&self, open: usize) -> &[Word<'a>] {
+        let rest = &self.0[open + 1..];
+        let end = rest.iter().position(|it| it.depth <= self.0[open].depth);
+        &rest[..end.unwrap_or(rest.len())]
+    }
+
     /// How many arguments follow the bracket at `open`, up to three.
-    fn arguments(&self, open: usize) -> usize {
+    pub fn arguments(&self, open: usize) -> usize {
         let depth = self.0[open].depth + 1;
-        let inside = self.0[open + 1..].iter();
-        let own = (inside.take_while(|word| word.depth >= depth)).filter(|it| it.depth == depth);
+        let own = self.inside(open).iter().filter(|it| it.depth == depth);
         let mut starts = true;
         let firsts = own.filter(|word| std::mem::replace(&mut starts, word.text == ","));
         firsts.take(3).count()

@@ -492,6 +492,21 @@ fn a_notebook_is_one_module_of_its_python_cells() {
 }
 
 #[test]
+fn a_notebook_and_each_cell_may_name_their_language() {
+    let statements = |notebook: &str, cell: &str| {
+        let code = r#""try: a\nexcept E: pass""#;
+        let cell = format!(r#"{{"cell_type": "code", "metadata": {cell}, "source": {code}}}"#);
+        let json = format!(r#"{{"metadata": {notebook}, "cells": [{cell}]}}"#);
+        sound("a.ipynb", json).len()
+    };
+    let spark = r#"{"language_info": {"name": "pyspark"}, "kernelspec": {"language": "python"}}"#;
+    assert_eq!(statements(spark, "{}"), 1);
+    assert_eq!(statements(r#"{"kernelspec": {"language": ""}}"#, "{}"), 1);
+    assert_eq!(statements(r#"{"language_info": {"name": "R"}}"#, "{}"), 0);
+    assert_eq!(statements("{}", r#"{"vscode": {"languageId": "sql"}}"#), 0);
+}
+
+#[test]
 fn a_file_may_declare_itself_generated() {
     let generated = |source: &str| read(PATH, source.as_bytes()).generated;
     let (licence, code) = ("# Licence\n".repeat(100), "a = 1\n".repeat(200));

@@ -38,7 +38,7 @@ fn nested(field: u8, bytes: &[u8]) -> Vec<u8> {
 fn record(bytes: &[u8]) -> Vec<u8> {
     let length = (bytes.len() as u64).to_le_bytes();
     let masked = |bytes| {
-        crc32c(bytes)
+        crc32c::crc32c(bytes)
             .rotate_right(15)
             .wrapping_add(0xA282_EAD8)
             .to_le_bytes()
@@ -46,20 +46,12 @@ fn record(bytes: &[u8]) -> Vec<u8> {
     [&length[..], &masked(&length), bytes, &masked(bytes)].concat()
 }
 
-fn crc32c(bytes: &[u8]) -> u32 {
-    let shift = |crc: u32, _| (crc >> 1) ^ ((crc & 1) * 0x82F6_3B78);
-    !bytes
-        .iter()
-        .fold(!0, |crc, &byte| (0..8).fold(crc ^ u32::from(byte), shift))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn the_checksum_and_numbers_match_their_specifications() {
-        assert_eq!(crc32c(b"123456789"), 0xE306_9283);
+    fn numbers_match_their_specification() {
         assert_eq!(varint(150), [0x96, 0x01]);
     }
 }

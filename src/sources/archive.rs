@@ -13,7 +13,7 @@ const MAX_EXPANDED_GIB: u64 = 4;
 pub fn ensure_expandable(bytes: u64) -> Result<()> {
     ensure!(
         bytes <= MAX_EXPANDED_GIB << 30,
-        "its Python files expand past the limit of {MAX_EXPANDED_GIB} GiB; unpack it and give the folder"
+        "its source files expand past the limit of {MAX_EXPANDED_GIB} GiB; unpack it and give the folder"
     );
     Ok(())
 }

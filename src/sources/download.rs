@@ -3,7 +3,6 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -11,6 +10,7 @@ use sha2::{Digest, Sha256};
 use url::Url;
 
 use super::files::is_archive;
+use super::http;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Download {
@@ -64,12 +64,7 @@ impl Download {
             Ok(())
         };
         let download = |staging: &Path| {
-            let agent = ureq::builder()
-                .try_proxy_from_env(true)
-                .timeout_connect(Duration::from_secs(30))
-                .timeout_read(Duration::from_secs(300));
-            // Some servers label a .gz file as encoded, and the client would then unpack it.
-            let request = (agent.build().get(&self.url)).set("Accept-Encoding", "identity");
+            let request = http::agent(&self.url, http::variable)?.get(&self.url);
             let file = staging.join("download");
             io::copy(
                 &mut request.call()?.into_reader(),

@@ -48,23 +48,28 @@ pub struct Unreadable {
 impl Files {
     /// Lists a source. A file that is named directly is read as Python whatever its extension.
     pub fn open(path: &Path) -> Result<Self> {
-        Self::list(path).with_context(|| format!("cannot read {}", path.display()))
+        Self::matching(path, is_python)
     }
 
-    fn list(path: &Path) -> Result<Self> {
+    /// The same for the files whose name is `wanted`, in place of the Python files.
+    pub fn matching(path: &Path, wanted: fn(&str) -> bool) -> Result<Self> {
+        Self::list(path, wanted).with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    fn list(path: &Path, wanted: fn(&str) -> bool) -> Result<Self> {
         let metadata = path.metadata()?;
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let (mut archive, mut tarball) = (None, None);
         let mut entries = if metadata.is_dir() {
-            walk(path)?
+            walk(path, wanted)?
         } else if has_extension(&name, ZIP) {
-            let members = archive.insert(Archive::open(path)?).members(is_python)?;
+            let members = archive.insert(Archive::open(path)?).members(wanted)?;
             members
                 .into_iter()
                 .map(|(name, index)| (name, Location::Archive { index }))
                 .collect()
         } else if is_archive(&name) {
-            let (opened, members) = Tarball::open(path, !has_extension(&name, TAR), is_python)?;
+            let (opened, members) = Tarball::open(path, !has_extension(&name, TAR), wanted)?;
             tarball = Some(opened);
             members
                 .into_iter()
@@ -127,7 +132,7 @@ pub fn fingerprint(path: &Path) -> Result<String> {
     Ok(format!("{:x}", total.finalize()))
 }
 
-fn walk(folder: &Path) -> Result<Vec<(String, Location)>> {
+fn walk(folder: &Path, wanted: fn(&str) -> bool) -> Result<Vec<(String, Location)>> {
     let root = folder.canonicalize()?;
     let relative = |path: &Path| {
         let inside = path.strip_prefix(&root).unwrap_or(path);
@@ -151,7 +156,7 @@ fn walk(folder: &Path) -> Result<Vec<(String, Location)>> {
                 continue;
             }
         };
-        if entry.file_type().is_dir() || !is_python(&entry.file_name().to_string_lossy()) {
+        if entry.file_type().is_dir() || !wanted(&entry.file_name().to_string_lossy()) {
             continue;
         }
         let is_plain = entry.file_type().is_file()
@@ -175,10 +180,7 @@ fn bytes(
     tarball: Option<&Tarball>,
 ) -> Result<Vec<u8>> {
     match location {
-        Location::Disk(path) => {
-            let file = File::open(path)?;
-            read_within_limit(file.metadata()?.len(), file)
-        }
+        Location::Disk(path) => read_file(path),
         Location::Archive { index } => {
             let (size, member) = archive
                 .context("the source is no archive")?
@@ -198,7 +200,13 @@ fn bytes(
     }
 }
 
-fn read_within_limit(expected_size: u64, reader: impl Read) -> Result<Vec<u8>> {
+/// Refuses a file that is too large to be source.
+pub fn read_file(path: &Path) -> Result<Vec<u8>> {
+    let file = File::open(path)?;
+    read_within_limit(file.metadata()?.len(), file)
+}
+
+pub fn read_within_limit(expected_size: u64, reader: impl Read) -> Result<Vec<u8>> {
     ensure_small(expected_size)?;
     let mut bytes = Vec::with_capacity(expected_size as usize);
     reader
@@ -217,11 +225,11 @@ fn ensure_small(size: u64) -> Result<()> {
 }
 
 /// Whether [`Files`] reads a file of this name as an archive.
-pub(super) fn is_archive(name: &str) -> bool {
+pub fn is_archive(name: &str) -> bool {
     has_extension(name, &[ZIP, GZIPPED_TAR, TAR].concat())
 }
 
-pub(super) fn is_python(name: &str) -> bool {
+pub fn is_python(name: &str) -> bool {
     has_extension(name, &["py", "pyw", "ipynb"])
 }
 

@@ -19,6 +19,10 @@ use zip::write::SimpleFileOptions;
 use super::archive::{Archive, ensure_expandable};
 use super::download::{ensure_cached, ensure_no_password, is_hexadecimal};
 use super::files::is_python;
+use super::http::variable;
+
+/// About a million files.
+const MAX_LISTING_MIB: u64 = 128;
 
 const SETTINGS: [&str; 9] = [
     "core.hooksPath=/dev/null",
@@ -30,6 +34,16 @@ const SETTINGS: [&str; 9] = [
     "http.lowSpeedLimit=1000",
     "http.lowSpeedTime=120",
     "protocol.version=2",
+];
+
+/// Inside a hook, these would lead git to the user's own repository.
+const REPOSITORY_VARIABLES: [&str; 6] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
 ];
 
 /// Git's words for a server's own verdict. Anything else, a bare 403 too, may pass, and is a failure.
@@ -122,9 +136,12 @@ impl Bare<'_> {
             "--no-recurse-submodules",
             "--filter=blob:none",
         ];
-        output(self.git().args(["init", "--bare", "--template="]))?;
+        output(
+            self.git()
+                .args(["init", "--bare", "--template=", "--object-format=sha1"]),
+        )?;
         output(self.git().args(FETCH).args(["--depth=1", "origin", commit]))?;
-        let tree = output(self.git().args(["ls-tree", "-r", "-z", commit]))?;
+        let tree = self.list(commit)?;
         let tree = String::from_utf8_lossy(&tree);
         let blobs = tree.split('\0').filter_map(|entry| {
             let (about, path) = entry.split_once('\t')?;
@@ -139,6 +156,26 @@ impl Bare<'_> {
             output(self.git().args(FETCH).args(arguments).stdin(ids))?;
         }
         Ok(blobs)
+    }
+
+    /// Trees can hold each other many times over, so a tiny commit may list billions of files.
+    fn list(&self, commit: &str) -> Result<Vec<u8>> {
+        let mut lister = (self.git().args(["ls-tree", "-r", "-z", commit]))
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()?;
+        let mut tree = Vec::new();
+        let listing = lister.stdout.take().expect("it is piped");
+        let read = listing.take(MAX_LISTING_MIB << 20).read_to_end(&mut tree);
+        let succeeded = lister.wait()?.success();
+        let refusal = || {
+            Missing(format!(
+                "its list of files is past the limit of {MAX_LISTING_MIB} MiB"
+            ))
+        };
+        ensure!((read? as u64) < MAX_LISTING_MIB << 20, refusal());
+        ensure!(succeeded, "git cannot list the files of {commit}");
+        Ok(tree)
     }
 
     fn write_archive(&self, blobs: &BTreeMap<String, String>, path: &Path) -> Result<()> {
@@ -200,12 +237,32 @@ fn git() -> Command {
         ("GIT_TERMINAL_PROMPT", "0"),
         ("LC_ALL", "C"),
     ]);
-    let ssh = std::env::var("GIT_SSH_COMMAND").unwrap_or("ssh".into());
-    command.env("GIT_SSH_COMMAND", format!("{ssh} -o BatchMode=yes"));
-    for variable in ["GIT_DIR", "GIT_OBJECT_DIRECTORY", "GIT_WORK_TREE"] {
+    static SSH: LazyLock<Option<String>> = LazyLock::new(users_ssh);
+    command.envs(
+        SSH.iter()
+            .map(|ssh| ("GIT_SSH_COMMAND", format!("{ssh} -o BatchMode=yes"))),
+    );
+    for variable in REPOSITORY_VARIABLES {
         command.env_remove(variable);
     }
     command
+}
+
+/// In git's own order. None if it is the program in `GIT_SSH`, which may know no options.
+fn users_ssh() -> Option<String> {
+    let configured = || {
+        let setting = output(Command::new("git").args([
+            "config",
+            "--global",
+            "--includes",
+            "core.sshCommand",
+        ]));
+        Some(String::from_utf8_lossy(&setting.ok()?).trim().to_owned())
+    };
+    let plain = || variable("GIT_SSH").is_none().then(|| "ssh".into());
+    variable("GIT_SSH_COMMAND")
+        .or_else(configured)
+        .or_else(plain)
 }
 
 fn output(command: &mut Command) -> Result<Vec<u8>> {

@@ -5,6 +5,7 @@ mod corpus;
 mod download;
 mod files;
 pub mod git;
+mod http;
 pub mod hub;
 pub mod links;
 pub mod records;
@@ -14,6 +15,8 @@ mod wheel;
 
 pub use corpus::{Package, read_corpus};
 pub use download::Download;
-pub use files::{Files, Mapped, Unreadable, fingerprint};
+pub use files::{
+    Files, Mapped, Unreadable, fingerprint, is_archive, is_python, read_file, read_within_limit,
+};
 pub use table::{Line, Table, find_column};
 pub use wheel::Wheel;

@@ -75,6 +75,10 @@ impl<'a> Table<'a> {
         Ok(table)
     }
 
+    pub fn delimiter(&self) -> u8 {
+        self.delimiter
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.header.cells()
     }

@@ -17,6 +17,16 @@ const PIP_COMMANDS: [&[&str]; 4] = [
     &["pip"],
 ];
 
+/// What a user demands of installs would stop a download too. We check the hash ourselves.
+const INSTALLING_RULES_OFF: [(&str, &str); 3] = [
+    ("PIP_REQUIRE_VIRTUALENV", "0"),
+    ("PIP_REQUIRE_HASHES", "0"),
+    (
+        "PIP_CONSTRAINT",
+        if cfg!(windows) { "nul" } else { "/dev/null" },
+    ),
+];
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Wheel {
     /// The file's name on the package index.
@@ -42,7 +52,10 @@ impl Wheel {
     }
 
     fn download(&self, arguments: Vec<String>, staging: &Path) -> Result<PathBuf> {
-        let output = pip()?.args(arguments).arg("--dest").arg(staging).output()?;
+        let output = pip(staging)?
+            .args(arguments)
+            .args(["--dest", "."])
+            .output()?;
         ensure!(
             output.status.success(),
             "pip failed; check that it reaches your package index, or put the wheel in that folder yourself\n{}",
@@ -117,13 +130,14 @@ impl Wheel {
     }
 }
 
-fn pip() -> Result<Command> {
+fn pip(empty_folder: &Path) -> Result<Command> {
     let command = |words: &[&str]| {
         let mut command = Command::new(words[0]);
-        // Keeps `python -m` from importing mined code that lies in the working folder.
+        // `python -m` imports from the working folder, and the user's may hold mined code.
         command
             .args(&words[1..])
-            .env("PYTHONSAFEPATH", "1")
+            .current_dir(empty_folder)
+            .envs(INSTALLING_RULES_OFF)
             .stdin(Stdio::null());
         command
     };

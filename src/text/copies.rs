@@ -14,6 +14,9 @@ const PYTHON_KEYWORDS: [&str; 35] = [
     "is", "lambda", "nonlocal", "not", "or", "pass", "raise", "return", "try", "while", "with", "yield",
 ];
 
+/// What a formatter adds, drops or exchanges when it wraps a line or changes its quotes.
+const LAYOUT: [&str; 7] = ["\n", "\\", "(", ")", ",", "'", "\""];
+
 /// When two bodies are near-copies. Their identifiers are their words, those in strings too,
 /// less numbers and keywords. Bodies that share none are never near-copies.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -39,14 +42,16 @@ impl Default for CopyThresholds {
 
 /// The cluster of each body, numbered from 0 in order of first appearance.
 ///
-/// Two bodies share a cluster if a chain of copies (the same tokens) or near-copies links them.
+/// Two bodies share a cluster if a chain of copies (the same tokens, layout aside) or near-copies
+/// links them.
 pub fn clusters(bodies: &[impl AsRef<str>], thresholds: &CopyThresholds) -> Vec<usize> {
     let mut forest = Forest((0..bodies.len()).collect());
     let mut first_with_tokens = HashMap::new();
     let mut long = Vec::new();
     let mut names = HashMap::new();
     for (body, text) in bodies.iter().enumerate() {
-        let tokens = tokens(text.as_ref());
+        let mut tokens = tokens(text.as_ref());
+        tokens.retain(|token| !LAYOUT.contains(token));
         let first = *first_with_tokens.entry(tokens.join(" ")).or_insert(body);
         forest.join(first, body);
         let identifiers: Vec<_> = tokens
@@ -321,6 +326,17 @@ mod tests {
             clusters(&bodies, &CopyThresholds::default()),
             [0, 0, 1, 2, 3]
         );
+    }
+
+    #[test]
+    fn a_reformatted_body_is_a_copy() {
+        let bodies = [
+            "x = f('a', b) + c",
+            "x = (\n    f(\n        \"a\",\n        b,\n    )\n    + c\n)",
+            "x = f('a', b) \\\n    + c",
+            "x = f('a', b) - c",
+        ];
+        assert_eq!(clusters(&bodies, &CopyThresholds::default()), [0, 0, 0, 1]);
     }
 
     #[test]

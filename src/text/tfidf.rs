@@ -1,6 +1,8 @@
 //! TF-IDF as scikit-learn's `TfidfVectorizer(sublinear_tf=True)` computes it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::{parts, tokens};
 
@@ -8,10 +10,19 @@ use super::{parts, tokens};
 pub type SparseRow = Vec<(u32, f64)>;
 
 /// Weighs the tokens, token pairs and identifier parts of a text.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TfIdf {
     /// Each term's feature, in the terms' sorted order, and its inverse document frequency.
+    #[serde(serialize_with = "sorted")]
     terms: HashMap<String, (u32, f64)>,
+}
+
+/// So that the same model is saved as the same bytes.
+pub(super) fn sorted<S: Serializer>(
+    map: &HashMap<impl Ord + Serialize, impl Serialize>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    BTreeMap::from_iter(map).serialize(serializer)
 }
 
 impl TfIdf {

@@ -29,6 +29,7 @@ pub struct Tokenizer {
     input: Input,
     inner: tokenizers::Tokenizer,
     special: BTreeSet<u32>,
+    size: usize,
 }
 
 /// What the inner tokenizer is given.
@@ -91,9 +92,11 @@ impl Tokenizer {
     }
 
     /// The tokenizer in a checkpoint's folder: its `tokenizer.json`, or else RoBERTa's byte-level
-    /// encoding from `vocab.json` and `merges.txt`, with any added tokens.
+    /// encoding from `vocab.json` and `merges.txt`, with any added tokens. One that knows UniXcoder's
+    /// `<encoder-only>` opens each text with `<s> <encoder-only> </s>`.
     pub fn from_checkpoint(folder: &Path) -> Result<Self> {
         Self::new(Input::Text, checkpoint::read_tokenizer(folder)?)
+            .with_context(|| format!("cannot load the tokenizer in {}", folder.display()))
     }
 
     /// Reads what [`Self::save`] wrote.
@@ -105,9 +108,9 @@ impl Tokenizer {
             path.display(),
             saved.version
         );
-        let inner = serde_json::from_value(saved.tokenizer)
-            .with_context(|| format!("{} holds no valid tokenizer", path.display()))?;
-        Self::new(saved.input, inner)
+        checkpoint::from_value(saved.tokenizer)
+            .and_then(|inner| Self::new(saved.input, inner))
+            .with_context(|| format!("{} holds no valid tokenizer", path.display()))
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {
@@ -131,14 +134,13 @@ impl Tokenizer {
             max_tokens > frame,
             "a limit of {max_tokens} tokens leaves no room for any code"
         );
-        let encoding = match self.input {
+        let encoding = checkpoint::guarded(|| match self.input {
             Input::Parts => {
                 let parts: Vec<_> = parts(text).take(max_tokens).collect();
                 self.inner.encode_fast(parts.join(" "), true)
             }
             Input::Text => self.inner.encode_fast(text, true),
-        }
-        .map_err(Error::from_boxed)?;
+        })?;
 
         let in_frame = encoding.get_special_tokens_mask();
         let mut ids = Vec::with_capacity(encoding.len());
@@ -164,7 +166,7 @@ impl Tokenizer {
 
     /// The number of tokens; every id is below it.
     pub fn size(&self) -> usize {
-        self.inner.get_vocab_size(true)
+        self.size
     }
 
     /// The id of `<mask>`. A tokenizer that was trained here always has one.
@@ -189,7 +191,16 @@ impl Tokenizer {
             .filter(|(_, token)| token.special)
             .map(|(&id, _)| id)
             .collect();
+        // A vocabulary's ids may have gaps.
+        let last = inner.get_vocab(true).into_values().max();
+        let size = last.map_or(0, |id| id as usize + 1);
+        let frame = checkpoint::guarded(|| inner.encode_fast("", true))?;
+        ensure!(
+            frame.get_ids().iter().all(|&id| (id as usize) < size),
+            "its opening or closing token is not in its vocabulary"
+        );
         Ok(Self {
+            size,
             input,
             inner,
             special,

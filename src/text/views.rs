@@ -6,6 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::SparseRow;
 
+/// FNV-1a, which is the same in every release and on every machine. Stored models rest on it.
+pub fn stable_hash(bytes: impl Iterator<Item = u8>) -> u32 {
+    bytes.fold(0x811c_9dc5, |hash, byte| {
+        (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
+    })
+}
+
 /// The terms of each view, as sorted hashes with their repeats.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Views(Vec<Vec<u32>>);
@@ -14,13 +21,8 @@ impl Views {
     /// Adds a view. Its terms are apart from those of the same spelling in other views.
     pub fn push(&mut self, terms: impl IntoIterator<Item = impl AsRef<str>>) {
         let view = self.0.len() as u8;
-        let hashes = terms.into_iter().map(|term| {
-            // FNV-1a, which is the same in every release and on every machine.
-            let bytes = [view].into_iter().chain(term.as_ref().bytes());
-            bytes.fold(0x811c_9dc5, |hash: u32, byte| {
-                (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
-            })
-        });
+        let hash = |term: &str| stable_hash([view].into_iter().chain(term.bytes()));
+        let hashes = terms.into_iter().map(|term| hash(term.as_ref()));
         let mut hashes = Vec::from_iter(hashes);
         hashes.sort_unstable();
         self.0.push(hashes);
@@ -28,8 +30,10 @@ impl Views {
 }
 
 /// Weighs each view as [`super::TfIdf`] does, and gives it a length of its own.
+#[derive(Serialize, Deserialize)]
 pub struct ViewTfIdf {
     /// Each term's feature, and its inverse document frequency.
+    #[serde(serialize_with = "super::tfidf::sorted")]
     terms: HashMap<u32, (u32, f64)>,
     lengths: Vec<f64>,
 }

@@ -1,6 +1,6 @@
 //! Multi-label classification, by binary cross-entropy, scored by micro AUPRC.
 
-use super::Objective;
+use super::{Objective, Validation};
 use crate::models::Network;
 use crate::tensor::{Buffer, Device, Loss, Pass};
 use crate::{eval, ops};
@@ -46,10 +46,13 @@ impl<N: Network> Objective for MultiLabel<'_, N> {
         ops::binary_cross_entropy(pass, &logits, targets)
     }
 
-    fn validate(&self) -> Result<Option<f64>> {
+    fn validate(&self) -> Result<Option<Validation>> {
         let scores = probabilities(self.device, self.network, &self.validation.samples)?;
         let truth = self.validation.truth.concat();
-        Ok(Some(eval::average_precision(&truth, &scores)))
+        Ok(Some(Validation {
+            score: eval::average_precision(&truth, &scores),
+            threshold: None,
+        }))
     }
 }
 

@@ -3,12 +3,14 @@
 pub mod bench;
 mod labels;
 mod masked;
+mod pairs;
 mod progress;
 #[cfg(test)]
 mod tests;
 
 pub use labels::{Labelled, MultiLabel, priors, probabilities};
 pub use masked::{MaskedTokens, Masking};
+pub use pairs::{PairLoss, Siamese, VARIANCE_FLOOR};
 pub use progress::{Epoch, History, Journal};
 
 use crate::models::Parameters;
@@ -32,10 +34,18 @@ pub trait Objective {
 
     fn loss(&self, pass: &mut Pass, batch: &Self::Batch) -> Result<Loss>;
 
-    /// A score on held-out samples, higher being better. Without one, the last epoch is kept.
-    fn validate(&self) -> Result<Option<f64>> {
+    /// Without a score on held-out samples, the last epoch is kept.
+    fn validate(&self) -> Result<Option<Validation>> {
         Ok(None)
     }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Validation {
+    /// Higher is better.
+    pub score: f64,
+    /// The one that gave the score, if the objective searches for it.
+    pub threshold: Option<f64>,
 }
 
 #[derive(Clone, Copy, serde::Serialize)]
@@ -99,10 +109,19 @@ impl<O: Objective> Trainer<'_, O> {
         while progress.epochs.len() < schedule.epochs && progress.since_best() < schedule.patience {
             let epoch = progress.epochs.len();
             let loss = self.epoch(schedule, epoch, seed, journal)?;
-            let score = self.objective.validate()?;
+            let validation = self.objective.validate()?;
+            let score = validation.map(|it| it.score);
+            let threshold = validation.and_then(|it| it.threshold);
             let finite = loss.is_finite() && score.is_none_or(f64::is_finite);
             ensure!(finite, Diverged { epoch: epoch + 1 });
-            progress.push(Epoch { loss, score }, self.parameters)?;
+            progress.push(
+                Epoch {
+                    loss,
+                    score,
+                    threshold,
+                },
+                self.parameters,
+            )?;
             if journal.wants_state() {
                 journal.keep(&progress.to_bytes(&self.adam)?)?;
             }

@@ -11,6 +11,8 @@ pub struct Epoch {
     pub loss: f32,
     /// On validation data, if the objective has any.
     pub score: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub threshold: Option<f64>,
 }
 
 #[derive(Debug, PartialEq)]

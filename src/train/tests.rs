@@ -234,7 +234,7 @@ fn fit(device: &Device, journal: &Memory) -> (History, Snapshot, f64) {
         patience: 3,
     };
     let epochs = trainer(&objective, &parameters).fit(schedule, 5, journal);
-    let score = objective.validate().unwrap().unwrap();
+    let score = objective.validate().unwrap().unwrap().score;
     (epochs.unwrap(), parameters.snapshot().unwrap(), score)
 }
 

@@ -4,8 +4,8 @@ use std::fs;
 use std::io::Write;
 use std::path::Path;
 
-use catchwise::exceptions::{Experiment, Plan};
 use catchwise::harness::files;
+use catchwise::harness::study::Study;
 use catchwise::sources::links;
 use flate2::write::GzEncoder;
 use serde_json::{Value, json};
@@ -91,6 +91,21 @@ fn a_repository_is_read_at_its_commit_with_no_link_or_submodule() {
         source.replace(&pinned, "main")
     ));
     assert!(host.run("run own.toml", 2).1.contains("40 hexadecimal"));
+}
+
+#[test]
+fn the_ssh_command_of_the_users_config_is_used_and_may_not_prompt() {
+    let host = Host::new();
+    let (url, commit) = (host.url.replace("http", "ssh"), "a".repeat(40));
+    host.spec(&format!(
+        "corpus.git.a = {{ group = 'own', url = '{url}/a', commit = '{commit}' }}"
+    ));
+    host.lab.write(
+        "gitconfig",
+        "[core]\nsshCommand = echo >&2 their-ssh\n[ssh]\nvariant = ssh\n",
+    );
+    let error = host.run("run own.toml", 2).1;
+    assert!(error.contains("their-ssh -o BatchMode=yes"), "{error}");
 }
 
 #[test]
@@ -253,9 +268,9 @@ fn links_read_the_same_in_every_format() {
 
 #[test]
 fn the_spec_of_the_study_plans_with_no_download() {
-    let experiment = Experiment::load(Path::new("experiments/papers-with-code.toml"), &[]).unwrap();
+    let experiment = crate::lab::experiment(Path::new("experiments/papers-with-code.toml"));
     let mut graph = catchwise::harness::Graph::default();
-    Plan::add(&mut graph, &experiment, catchwise::hardware::Hardware::Cpu);
+    experiment.plan(&mut graph, catchwise::hardware::Hardware::Cpu);
     assert!(graph.find("mine/papers.papers-pytorch/0").is_ok());
     assert!(graph.find("mine/torch").is_err());
 }

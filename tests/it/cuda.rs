@@ -90,6 +90,10 @@ fn whatever_else_is_missing_is_named() {
         &[("SHIM_DRIVER", "12040")],
         "pip install nvidia-cuda-nvrtc-cu12",
     );
+    assert_unavailable(
+        &[("SHIM_ARCHITECTURE", "70")],
+        "(sm_70); install the CUDA toolkit or `pip install nvidia-cuda-nvrtc-cu12`",
+    );
     assert_unavailable(&[("SHIM_MEMORY_MIB", "500")], "too little GPU memory");
 }
 
@@ -122,7 +126,7 @@ fn a_gpu_is_taken_only_if_it_agrees_with_the_cpu() {
 
     let wrong = [("CHILD", ""), ("SHIM_WRONG_PRODUCTS", "1")];
     let (succeeded, text) = child("a_gpu_is_taken_only_if_it_agrees_with_the_cpu", &wrong);
-    let expected = format!("using cpu, because cuda: {SHIM} failed its self-check: Linear");
+    let expected = format!("using cpu, because cuda: {SHIM} failed its self-check: Bi-LSTM");
     assert!(succeeded && text.contains(&expected), "{text}");
     let (succeeded, text) = doctor("auto", &wrong);
     assert!(!succeeded && text.contains("FAILED"), "{text}");

@@ -31,8 +31,14 @@ impl Host {
                         fs::read(root.join(&path[1..])).map_or(("404", vec![]), |it| ("200", it))
                     }
                 };
+                // As an object store does with a file that was uploaded so.
+                let encoding = if path.ends_with(".gz") {
+                    "gzip"
+                } else {
+                    "identity"
+                };
                 let head = format!(
-                    "HTTP/1.1 {status} X\r\nWWW-Authenticate: Basic\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
+                    "HTTP/1.1 {status} X\r\nContent-Encoding: {encoding}\r\nWWW-Authenticate: Basic\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
                     body.len()
                 );
                 drop((&stream).write_all(&[head.as_bytes(), &body].concat()));
@@ -99,6 +105,11 @@ impl Host {
         }
         command.env("PATH", std::env::var_os("PATH").unwrap());
         command.env("GIT_CONFIG_GLOBAL", self.lab.path("gitconfig"));
+        // Neither may reach the repository that is fetched into.
+        command
+            .env("GIT_DEFAULT_HASH", "sha256")
+            .env("GIT_COMMON_DIR", self.lab.path("sprung"));
+        command.env_remove("GIT_SSH_COMMAND");
         let output = command.output().unwrap();
         let [stdout, stderr] =
             [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());

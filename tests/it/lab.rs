@@ -5,7 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use catchwise::harness::files;
+use catchwise::exceptions::Experiment;
+use catchwise::harness::study::Sweep;
+use catchwise::harness::{Document, files};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use tempfile::TempDir;
@@ -184,4 +186,10 @@ impl Lab {
 pub fn models() -> Vec<String> {
     let spec: toml::Table = SPEC.parse().unwrap();
     spec["models"].as_table().unwrap().keys().cloned().collect()
+}
+
+/// The first experiment of a spec of the exceptions study.
+pub fn experiment(spec: &std::path::Path) -> Experiment {
+    let sweep = Sweep::read(Document::load(spec, &[]).unwrap(), spec);
+    sweep.unwrap().points.remove(0).experiment
 }

@@ -1,24 +1,36 @@
 //! The integration tests, in one binary so that they link once.
 
 #[cfg(unix)]
+mod checkpoint_fuzz;
 mod corpus;
 mod cuda;
 #[cfg(unix)]
 mod differences;
 mod docs;
+mod export;
+mod fuzz;
 mod host;
 mod lab;
+mod layers;
 mod leaks;
+#[cfg(target_os = "linux")]
+mod limits;
 #[cfg(unix)]
 mod manual;
 mod mining;
-mod roberta_base;
+mod published;
 mod runs;
 mod score;
+mod similar;
+mod similarity;
 mod slurm;
 mod sources;
 mod specs;
 mod splits;
 #[cfg(unix)]
 mod store;
+#[cfg(unix)]
+mod studies;
+mod suggest;
+mod suggest_study;
 mod sweeps;

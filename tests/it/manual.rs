@@ -47,7 +47,12 @@ fn the_manuals_commands_work() {
         "format = 1\nextends = '../small.toml'\ndrop = ['text', 'published']\n",
     );
     for command in commands {
-        lab.stdout(command);
+        let output = lab.command(command).output().unwrap();
+        let has_findings = command.starts_with("suggest ") && output.status.code() == Some(1);
+        assert!(
+            output.status.success() || has_findings,
+            "{command}: {output:?}"
+        );
     }
     for file in [
         "results/c3/table2.md",

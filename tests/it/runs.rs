@@ -5,8 +5,8 @@ use std::io::{BufRead, BufReader};
 use std::num::NonZeroUsize;
 use std::process::Stdio;
 
-use catchwise::exceptions::{Experiment, Plan, Recorder, Results};
 use catchwise::hardware::Hardware;
+use catchwise::harness::study::{Recorder, Results, Study};
 use catchwise::harness::{Event, Graph, Origin, Outcome, Store, execute};
 
 use crate::lab::{self, Lab, SPEC};
@@ -269,9 +269,9 @@ fn report_redraws_the_same_bytes_from_the_records_alone() {
 fn an_unavailable_model_reads_not_run_and_loses_no_recorded_row() {
     let lab = Lab::new();
     let refuse = |model: &str| {
-        let experiment = Experiment::load(&lab.path("small.toml"), &[]).unwrap();
+        let experiment = crate::lab::experiment(&lab.path("small.toml"));
         let mut graph = Graph::default();
-        let plan = Plan::add(&mut graph, &experiment, Hardware::Cpu);
+        let plan = experiment.plan(&mut graph, Hardware::Cpu);
         let results = Results {
             folder: lab.path(RESULTS),
             figures: lab.path("figures"),

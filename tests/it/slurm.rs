@@ -1,6 +1,7 @@
 //! `--executor slurm`, on the cluster that scripts/test-slurm.sh starts.
 
 use std::fs::{self, File};
+use std::os::unix::fs::PermissionsExt;
 use std::process::{Child, Command};
 use std::thread::sleep;
 use std::time::Duration;
@@ -118,6 +119,52 @@ fn a_machine_with_no_slurm_says_so_before_any_work() {
             .contains("set `gpus = 1`")
     );
     assert!(!lab.path("cache").exists());
+}
+
+/// The stand-in for `sbatch` takes one task at a time, and runs it there and then.
+#[test]
+fn a_limit_on_jobs_and_a_users_variables_do_not_stop_a_run() {
+    let lab = Lab::new();
+    let sbatch = r#"
+        [ -z "$SBATCH_ERROR$SBATCH_EXPORT" ] || exit 1
+        case "$*" in *--array=0-0*) ;; *) echo "sbatch: error: QOSMaxSubmitJobPerUserLimit" >&2; exit 1;; esac
+        while [ "${1#--}" != "$1" ]; do shift; done
+        SLURM_ARRAY_TASK_ID=0 /bin/sh "$@" >&2 && echo "$$;other""#;
+    for (name, script) in [
+        ("scontrol", "echo MaxArraySize = 1001"),
+        ("sbatch", sbatch),
+        (
+            "squeue",
+            "echo 'CLUSTER: other'; echo '1_0|REQUEUE_HOLD|None'",
+        ),
+    ] {
+        let path = format!("bin/{name}");
+        lab.write(
+            &path,
+            &format!("#!/bin/sh\n[ \"$SLURM_CLUSTERS\" = other ] || exit 1\n{script}\n"),
+        );
+        fs::set_permissions(lab.path(&path), PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    let mut command = lab.command("run small.toml --models tfidf --executor slurm --out out");
+    command.env("PATH", lab.path("bin")).envs([
+        ("SBATCH_CLUSTERS", "other"),
+        ("SBATCH_ERROR", "elsewhere"),
+        ("SBATCH_EXPORT", "NONE"),
+    ]);
+    let output = command.output().unwrap();
+    let log = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    assert!(
+        output.status.success() && log.contains("Slurm holds up jobs: REQUEUE_HOLD"),
+        "{log}"
+    );
+    assert_eq!(
+        submitted(&log)
+            .iter()
+            .filter(|step| step.starts_with("fold/"))
+            .count(),
+        3,
+        "{log}"
+    );
 }
 
 #[test]

@@ -168,6 +168,7 @@ fn a_wheel_is_fetched_once_and_checked() {
                 "--nocapture",
             ])
             .envs([("PATH", folder.to_str().unwrap()), ("SERVED", served)])
+            .env("PIP_REQUIRE_VIRTUALENV", "true")
             .current_dir(folder)
             .stdout(Stdio::null())
             .stderr(Stdio::piped())

@@ -3,8 +3,6 @@
 use std::fs;
 use std::path::Path;
 
-use catchwise::exceptions::{Experiment, Sweep};
-
 use crate::lab::{Lab, SPEC};
 
 #[test]
@@ -177,17 +175,36 @@ fn the_shipped_specs_are_valid() {
     assert!(!specs.is_empty());
     for spec in specs {
         let text = fs::read_to_string(&spec).unwrap();
-        assert!(text.starts_with("#:schema spec.schema.json"), "{spec:?}");
-        Sweep::load(&spec, &[]).unwrap();
+        let study = catchwise::harness::Document::load(&spec, &[])
+            .unwrap()
+            .study();
+        let schema = schema_file(study.unwrap().as_deref());
+        assert!(text.starts_with(&format!("#:schema {schema}")), "{spec:?}");
+        Lab::new().stdout(&format!("run {} --dry-run", spec.display()));
     }
 }
 
+fn schema_file(study: Option<&str>) -> String {
+    format!("{}.schema.json", study.unwrap_or("spec"))
+}
+
 #[test]
-fn the_committed_schema_is_current() {
-    assert!(
-        Lab::new().stdout("schema") == include_str!("../../experiments/spec.schema.json"),
-        "run `cargo run -- schema > experiments/spec.schema.json`"
-    );
+fn the_committed_schemas_are_current() {
+    let files = fs::read_dir("experiments").unwrap();
+    let files =
+        Vec::from_iter(files.map(|entry| entry.unwrap().file_name().into_string().unwrap()));
+    let names = files
+        .iter()
+        .filter_map(|file| file.strip_suffix(".schema.json"));
+    assert!(names.clone().any(|name| name == "spec"));
+    for study in names.map(|name| (name != "spec").then_some(name)) {
+        let (file, name) = (schema_file(study), study.unwrap_or_default());
+        let committed = fs::read_to_string(format!("experiments/{file}")).unwrap();
+        assert!(
+            Lab::new().stdout(format!("schema {name}").trim()) == committed,
+            "run `cargo run -- schema {name} > experiments/{file}`"
+        );
+    }
 }
 
 #[test]
@@ -203,7 +220,7 @@ fn a_spec_is_laid_over_the_one_that_it_extends() {
         "deep/er/top.toml",
         "format = 1\nextends = '../middle.toml'\nmodels.proposed.encoder.width = 16\n",
     );
-    let load = |file| Experiment::load(&lab.path(file), &[]).unwrap();
+    let load = |file| crate::lab::experiment(&lab.path(file));
     let (base, top) = (load("small.toml"), load("deep/er/top.toml"));
     let kept = base.spec.models.names().filter(|name| *name != "stiff");
     assert!(top.spec.models.names().eq(kept.chain(["a"])));

@@ -18,6 +18,8 @@ namespace {
 
 enum Result { SUCCESS, INVALID_OPTION = 5, COMPILATION = 6 };
 
+constexpr int ARCHITECTURES[] = {75, 80, 86, 89, 90, 100, 120};
+
 struct Program {
   std::string source, log, library;
 };
@@ -63,6 +65,8 @@ Result give(const std::string& text, char* out) { return memcpy(out, text.c_str(
 extern "C" {
 
 Result nvrtcVersion(int* major, int* minor) { return *major = 13, *minor = 0, SUCCESS; }
+Result nvrtcGetNumSupportedArchs(int* count) { return *count = std::size(ARCHITECTURES), SUCCESS; }
+Result nvrtcGetSupportedArchs(int* all) { return memcpy(all, ARCHITECTURES, sizeof ARCHITECTURES), SUCCESS; }
 Result nvrtcCreateProgram(Program** program, const char* source, const char*, int, const char**, const char**) {
   return *program = new Program{source, "", ""}, SUCCESS;
 }

@@ -1,17 +1,21 @@
 //! A linear model and small networks on a body in its context, which learn from the whole corpus.
 
-use anyhow::Result;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Predictor;
-use crate::exceptions::context::ViewSpec;
-use crate::exceptions::pool::{self, Pool};
-use crate::exceptions::{Fitted, Input, Learner, Planner, Spec, Split};
-use crate::harness::{Section, files};
+use crate::exceptions::data::context::{self, ViewSpec};
+use crate::exceptions::data::pool::{self, Pool};
+use crate::exceptions::{Fitted, Input, Learner, Planner, Scorer, Spec, Split};
+use crate::harness::{Context, Section, files};
 use crate::models::bag::{Bag, Lesson, Recipe};
 use crate::models::scaling::{Scaling, given_any};
-use crate::text::ViewTfIdf;
+use crate::models::{Snapshot, Weights};
+use crate::text::{ViewTfIdf, Views};
 
 const CODE: [&str; 6] = [
     include_str!("catchwise.rs"),
@@ -23,6 +27,8 @@ const CODE: [&str; 6] = [
 ];
 /// The statements that a term needs to be a feature.
 const MIN_TERM: usize = 2;
+const FEATURES: &str = "features.json";
+const WEIGHTS: &str = "weights.safetensors";
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -69,7 +75,7 @@ impl Predictor for Settings {
             ("networks", self.networks),
             ("hidden", self.hidden),
         ] {
-            table.require(key, (1..=1024).contains(&count), "must be from 1 to 1024")?;
+            table.within(key, count, 1..=1024)?;
         }
         for (key, value) in [
             ("other_weight", self.other_weight),
@@ -107,16 +113,84 @@ impl Predictor for Settings {
         let groups = self.groups.clone().unwrap_or_else(|| all.collect());
         let (settings, source) = (self.clone(), pool::plan(planner, dataset, &groups));
         let mut learner = Learner::new(&(), &CODE, move |split, context| {
-            Ok(settings.fit(split, &Pool::read(context.input(source))?))
+            settings.fit(split, &Pool::read(context.input(source))?, context)
         });
         learner.inputs.push(source);
         learner.seconds = 2.0;
         learner
     }
+
+    fn load(&self, folder: &Path, labels: usize) -> Result<Scorer> {
+        let (features, scaling): (_, Scaling) = files::read_json(&folder.join(FEATURES))?;
+        let saved = Snapshot::from_bytes(&fs::read(folder.join(WEIGHTS))?)?;
+        let mut ensemble = self.untrained(features, &vec![0.5; labels], 0);
+        for (name, weights) in ensemble.weights() {
+            let values = saved.values(&name)?;
+            ensure!(values.len() == weights.len(), "{name} has the wrong size");
+            *weights = values;
+        }
+        Ok(Box::new(move |case| {
+            let logits = ensemble.logits(&context::views(case.body, case.surroundings));
+            Ok(logits
+                .into_iter()
+                .map(|it| scaling.probability(it))
+                .collect())
+        }))
+    }
+}
+
+struct Ensemble {
+    features: ViewTfIdf,
+    /// Each with its share of the say.
+    members: Vec<(Bag, f64)>,
+    labels: usize,
+}
+
+impl Ensemble {
+    fn logits(&self, views: &Views) -> Vec<f64> {
+        let row = self.features.transform(views);
+        let mut means = vec![0.0; self.labels];
+        for (bag, share) in &self.members {
+            for (mean, logit) in means.iter_mut().zip(bag.logits(&row)) {
+                *mean += share * f64::from(logit);
+            }
+        }
+        given_any(&means)
+    }
+
+    fn weights(&mut self) -> impl Iterator<Item = (String, &mut Vec<f32>)> {
+        let members = self.members.iter_mut().enumerate();
+        members.flat_map(|(member, (bag, _))| {
+            let layers = bag.weights().enumerate();
+            layers.map(move |(layer, weights)| (format!("{member}.{layer}"), weights))
+        })
+    }
 }
 
 impl Settings {
-    fn fit(&self, split: &Split, pool: &Pool) -> Fitted {
+    /// The linear model has half the say, and the networks share the rest.
+    fn untrained(&self, features: ViewTfIdf, priors: &[f32], seed: u64) -> Ensemble {
+        let members = (0..=self.networks).map(|member| {
+            let (hidden, rate, share) = match member {
+                0 => (0, self.linear_rate, 0.5),
+                _ => (self.hidden, self.network_rate, 0.5 / self.networks as f64),
+            };
+            let recipe = Recipe {
+                hidden,
+                rate,
+                dropout: self.dropout,
+            };
+            let seed = files::derive_seed(&(seed, member));
+            (Bag::new(features.size(), priors, recipe, seed), share)
+        });
+        Ensemble {
+            members: members.collect(),
+            labels: priors.len(),
+            features,
+        }
+    }
+
+    fn fit(&self, split: &Split, pool: &Pool, context: &Context) -> Result<Fitted> {
         let (entries, own) = (pool.training(split), split.training.len());
         let views = Vec::from_iter(entries.iter().map(|entry| &entry.views));
         let features = ViewTfIdf::fit(&views, &self.views.lengths(), MIN_TERM);
@@ -134,36 +208,12 @@ impl Settings {
             weight: if index < own { 1.0 } else { self.other_weight },
         }));
 
-        let train = |member: usize, hidden, rate| {
-            let recipe = Recipe {
-                hidden,
-                rate,
-                dropout: self.dropout,
-            };
-            let seed = files::derive_seed(&(split.seed, member));
-            let mut bag = Bag::new(features.size(), &priors, recipe, seed);
+        let mut ensemble = self.untrained(features, &priors, split.seed);
+        for (bag, _) in &mut ensemble.members {
             (0..self.epochs).for_each(|_| bag.train(&lessons));
             bag.train(&lessons[..own]);
-            bag
-        };
-        // The linear model has half the say, and the networks share the rest.
-        let mut members = vec![(train(0, 0, self.linear_rate), 0.5)];
-        members.extend((1..=self.networks).map(|member| {
-            (
-                train(member, self.hidden, self.network_rate),
-                0.5 / self.networks as f64,
-            )
-        }));
-        let logits = |input: &Input| {
-            let row = features.transform(pool.views(input.row));
-            let mut means = vec![0.0; split.labels.len()];
-            for (bag, share) in &members {
-                for (mean, logit) in means.iter_mut().zip(bag.logits(&row)) {
-                    *mean += share * f64::from(logit);
-                }
-            }
-            given_any(&means)
-        };
+        }
+        let logits = |input: &Input| ensemble.logits(pool.views(input.row));
 
         let validation = Vec::from_iter(split.validation.iter().flat_map(|example| {
             let truth = (0..split.labels.len()).map(|label| example.labels.contains(&label));
@@ -172,7 +222,7 @@ impl Settings {
         let scaling = Scaling::fit(&validation);
         let probability = |logit| scaling.probability(logit) as f32;
         let rounded = |value: f64| (value * 1e3).round() / 1e3;
-        Fitted {
+        let fitted = Fitted {
             validation: validation.iter().map(|it| probability(it.0)).collect(),
             test: split
                 .test
@@ -183,12 +233,23 @@ impl Settings {
             device: "cpu".into(),
             precision: "f32".into(),
             details: [
-                ("features".into(), features.size().into()),
+                ("features".into(), ensemble.features.size().into()),
                 ("other_statements".into(), (entries.len() - own).into()),
                 ("slope".into(), rounded(scaling.slope).into()),
                 ("shift".into(), rounded(scaling.shift).into()),
             ]
             .into(),
+        };
+        if split.is_export {
+            context.write_json(FEATURES, &(&ensemble.features, scaling))?;
+            let weights = ensemble
+                .weights()
+                .map(|(name, it)| (name, std::mem::take(it)));
+            files::write(
+                &context.output(WEIGHTS),
+                Snapshot(weights.collect()).to_bytes()?,
+            )?;
         }
+        Ok(fitted)
     }
 }

@@ -1,24 +1,24 @@
 //! A network on a published RoBERTa checkpoint, such as CodeBERT.
 
-use std::path::PathBuf;
+use std::path::Path;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Predictor;
 use super::classifier::{self, ClassifierSpec, Encoder, Fitter};
-use super::training::{self, check_positive};
-use crate::exceptions::{Learner, Planner, Spec, Split, text};
-use crate::harness::{Context, Section, Step, StepId, Unavailable, files};
-use crate::models::classifier::Embedder;
+use super::saved_network::SavedNetwork;
+use super::training;
+use crate::exceptions::data::text;
+use crate::exceptions::{Learner, Planner, Scorer, Spec, Split};
+use crate::harness::study::Checkpoint;
+use crate::harness::{Context, Section, Step, StepId, files};
 use crate::models::roberta::{Published, Roberta};
-use crate::models::{Network, Parameters, Snapshot, Weights};
-use crate::sources::hub;
+use crate::models::{Embedder, EncoderConfig, Network, Parameters, Snapshot, Weights};
 use crate::text::Tokenizer;
 
 const CODE: &str = include_str!("checkpoint.rs");
-const VERSION: &str = "version.json";
 const VECTORS: &str = "vectors.safetensors";
 /// The sizes of a base model, for guesses at the time before its config has been read.
 const BASE_WEIGHTS: usize = 85_000_000;
@@ -62,7 +62,7 @@ impl Predictor for Settings {
         let named = !self.checkpoint.trim().is_empty();
         table.require("checkpoint", named, "must be a hub name or a folder")?;
         self.classifier.check(&table.at("classifier"))?;
-        check_positive(table, "encoder_rate", self.encoder_rate)
+        table.positive("encoder_rate", self.encoder_rate)
     }
 
     fn remarks(&self) -> Vec<&'static str> {
@@ -78,14 +78,18 @@ impl Predictor for Settings {
         let fitter = Fitter::new(planner, self.classifier);
         let once = self.frozen && self.classifier.lstm == 0;
         let vectors = once.then(|| source.vectors_step(planner, dataset, fitter));
-        let inputs = [source.step].into_iter().chain(vectors).collect();
-        let (frozen, rate) = (self.frozen, self.encoder_rate);
+        let inputs = [source.checkpoint.step]
+            .into_iter()
+            .chain(vectors)
+            .collect();
+        let (frozen, rate, seed) = (self.frozen, self.encoder_rate, planner.spec().seed);
         let fit = move |split: &Split, context: &Context| {
             let mut fitted = if let Some(vectors) = vectors {
                 let bytes = std::fs::read(context.input(vectors).folder().join(VECTORS))?;
                 let vectors = Snapshot::from_bytes(&bytes)?;
                 let rows = (0..vectors.0.len()).map(|row| &vectors.0[&row.to_string()][..]);
-                fitter.on_vectors(&rows.collect::<Vec<_>>(), split, context)?
+                let encoder = |parameters: &Parameters| source.frozen(parameters, seed, context);
+                fitter.on_vectors(&rows.collect::<Vec<_>>(), encoder, split, context)?
             } else {
                 let (published, tokenizer) = source.open(context)?;
                 let encoder = Encoder {
@@ -97,7 +101,7 @@ impl Predictor for Settings {
                 };
                 fitter.on_encoder(&encoder, split, context)?
             };
-            let version = source.version(context)?.into();
+            let version = source.checkpoint.version(context)?.into();
             fitted.details.insert("checkpoint".into(), version);
             Ok(fitted)
         };
@@ -109,87 +113,54 @@ impl Predictor for Settings {
         }
         learner
     }
-}
 
-#[derive(Clone)]
-struct Location {
-    name: String,
-    /// Where it is, if it is a folder.
-    local: PathBuf,
-}
-
-impl Location {
-    fn fetch(&self, revision: Option<&str>) -> Result<PathBuf> {
-        if self.local.is_dir() {
-            return Ok(self.local.clone());
-        }
-        hub::fetch(&self.name, revision).map_err(|error| Unavailable(format!("{error:#}")).into())
+    fn load(&self, folder: &Path, labels: usize) -> Result<Scorer> {
+        SavedNetwork::load(folder, labels)
     }
 }
 
-/// A checkpoint, with the step that fetches it and notes its version.
+/// A checkpoint, and which weights to start from.
 #[derive(Clone)]
 struct Source {
-    location: Location,
+    checkpoint: Checkpoint,
     init: Init,
-    step: StepId,
 }
 
 impl Source {
     fn plan(planner: &mut Planner, settings: &Settings) -> Self {
-        let location = Location {
-            name: settings.checkpoint.clone(),
-            local: planner.experiment.folder.join(&settings.checkpoint),
-        };
-        let (fetched, revision) = (location.clone(), settings.revision.clone());
-        let work = move |context: &Context| {
-            let folder = fetched.fetch(revision.as_deref())?;
-            let version = hub::version(&folder);
-            let place = || format!("the checkpoint {}", fetched.name);
-            context.write_json(VERSION, &version.with_context(place)?)
-        };
-        let local = location.local.clone();
-        let step = Step::new("checkpoint", work)
-            .settings(&(&settings.checkpoint, &settings.revision))
-            .code(&[CODE])
-            .watch(move || match local.is_dir() {
-                true => hub::version(&local),
-                false => Ok(String::new()),
-            })
-            .seconds(10.0);
+        let (name, revision) = (&settings.checkpoint, settings.revision.as_deref());
+        let folder = &planner.experiment.folder;
         Self {
-            location,
+            checkpoint: Checkpoint::plan(name, revision, folder, &mut planner.graph),
             init: settings.init,
-            step: planner.graph.add(step),
         }
     }
 
-    fn version(&self, context: &Context) -> Result<String> {
-        context.input(self.step).read_json(VERSION)
-    }
-
     fn open(&self, context: &Context) -> Result<(Published, Tokenizer)> {
-        let version = self.version(context)?;
-        let folder = self.location.fetch(Some(&version))?;
-        ensure!(
-            hub::version(&folder)? == version,
-            "the checkpoint {} changed during the run; run again",
-            self.location.name
-        );
-        let published = Published::open(&folder)?;
-        let tokenizer = Tokenizer::from_checkpoint(&folder)?;
-        ensure!(
-            tokenizer.size() <= published.config().vocabulary,
-            "the tokenizer of {} has {} tokens, but its model only {}; use the two as published",
-            self.location.name,
-            tokenizer.size(),
-            published.config().vocabulary
-        );
-        Ok((published, tokenizer))
+        self.checkpoint.open(context, |folder| {
+            let (published, tokenizer) = (
+                Published::open(folder)?,
+                Tokenizer::from_checkpoint(folder)?,
+            );
+            EncoderConfig::Roberta(published.config().clone()).check_tokenizer(&tokenizer)?;
+            Ok((published, tokenizer))
+        })
     }
 
     fn weights<'a>(&self, published: &'a Published) -> Option<&'a dyn Weights> {
         (self.init == Init::Published).then_some(published)
+    }
+
+    fn frozen(
+        &self,
+        parameters: &Parameters,
+        seed: u64,
+        context: &Context,
+    ) -> Result<(Roberta, Tokenizer)> {
+        let (published, tokenizer) = self.open(context)?;
+        let builder = parameters.builder(seed).frozen(true);
+        let builder = builder.trained(self.weights(&published));
+        Ok((Roberta::new(&builder, published.config())?, tokenizer))
     }
 
     /// The frozen encoder's pooled vector of each sample, named by its row.
@@ -198,12 +169,13 @@ impl Source {
         let (max_tokens, precision) = (fitter.training.max_tokens, fitter.training.precision);
         let pooling = fitter.classifier.pooling;
         let work = move |context: &Context| {
-            let (published, tokenizer) = source.open(context)?;
-            let (config, bodies) = (published.config(), text::read(context.input(bodies))?);
             let parameters = Parameters::new(&fitter.hardware.device(precision)?);
-            let builder = parameters.builder(seed).frozen(true);
-            let encoder = Roberta::new(&builder.trained(source.weights(&published)), config)?;
-            let embedder = Embedder { encoder, pooling };
+            let (encoder, tokenizer) = source.frozen(&parameters, seed, context)?;
+            let (config, bodies) = (encoder.config().clone(), text::read(context.input(bodies))?);
+            let embedder = Embedder {
+                encoder: Box::new(encoder),
+                pooling,
+            };
             let mut vectors = Snapshot::default();
             for some in bodies.chunks(32) {
                 let encode = |body: &String| tokenizer.encode(body, config.longest(max_tokens));
@@ -222,7 +194,7 @@ impl Source {
         let step = Step::new(format!("encode/{dataset}"), work)
             .settings(&(random_seed, pooling, max_tokens, precision))
             .code(&training::code(CODE, fitter.hardware))
-            .inputs([self.step, bodies])
+            .inputs([self.checkpoint.step, bodies])
             .seconds(training::seconds(BASE_WEIGHTS, 25_000));
         planner.graph.add(step)
     }

@@ -6,10 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::training::{self, TrainingSpec, check_count, check_fraction, check_positive};
+use super::saved_network::SavedNetwork;
+use super::training::{self, TrainingSpec, check_fraction};
 use crate::exceptions::{Example, Fitted, Input, Planner, Split};
 use crate::hardware::Hardware;
-use crate::harness::{Context, Section};
+use crate::harness::{Context, Section, study};
 use crate::models::classifier::{Classifier, Config};
 use crate::models::head::{self, Head};
 use crate::models::roberta::{self, Roberta};
@@ -18,8 +19,12 @@ use crate::ops::{Adam, Pooling};
 use crate::text::Tokenizer;
 use crate::train::{self, Labelled, Masking, MultiLabel, Trainer};
 
-pub const CODE: &str = concat!(include_str!("classifier.rs"), env!("SOURCE_eval"));
-const ENCODER: &str = "encoder";
+pub const CODE: &str = concat!(
+    include_str!("classifier.rs"),
+    include_str!("saved_network.rs"),
+    env!("SOURCE_eval")
+);
+pub const ENCODER: &str = "encoder";
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -55,12 +60,25 @@ impl Default for ClassifierSpec {
 
 impl ClassifierSpec {
     pub fn check(&self, table: &Section) -> Result<()> {
-        check_count(table, "lstm", self.lstm, 0..=2048)?;
-        check_count(table, "hidden", self.hidden, 1..=8192)?;
+        table.within("lstm", self.lstm, 0..=2048)?;
+        table.within("hidden", self.hidden, 1..=8192)?;
         check_fraction(table, "dropout", self.dropout)?;
         check_fraction(table, "head_dropout", self.head_dropout)?;
         check_fraction(table, "noise", self.noise)?;
-        check_positive(table, "rate", self.rate)
+        table.positive("rate", self.rate)
+    }
+
+    pub(super) fn config(&self, priors: Vec<f32>) -> Config {
+        Config {
+            dropout: self.dropout as f32,
+            lstm: (self.lstm > 0).then_some(self.lstm),
+            pooling: self.pooling,
+            head: head::Config {
+                hidden: self.hidden,
+                dropout: self.head_dropout as f32,
+                priors,
+            },
+        }
     }
 }
 
@@ -72,6 +90,19 @@ pub struct Encoder<'a> {
     pub weights: Option<&'a dyn Weights>,
     pub frozen: bool,
     pub rate: f64,
+}
+
+impl Encoder<'_> {
+    fn build(&self, parameters: &Parameters, seed: u64) -> Result<Roberta> {
+        let builder = parameters.builder(seed).within(ENCODER);
+        let builder = builder.trained(self.weights).frozen(self.frozen);
+        Roberta::new(&builder, &self.config)
+    }
+}
+
+pub(super) fn standardise(vector: &[f32], moments: &[(f32, f32)]) -> Vec<f32> {
+    let columns = vector.iter().zip(moments);
+    Vec::from_iter(columns.map(|(x, (mean, deviation))| (x - mean) / deviation))
 }
 
 /// The settings of a fit.
@@ -111,16 +142,9 @@ impl Fitter {
         let parts = Parts::new(split, |input| tokenizer.encode(input.body, longest))?;
 
         let parameters = Parameters::new(&self.hardware.device(self.training.precision)?);
-        let builder = parameters.builder(split.seed);
-        let below = builder.within(ENCODER).trained(encoder.weights);
-        let below = below.frozen(encoder.frozen);
-        let config = Config {
-            dropout: spec.dropout as f32,
-            lstm: (spec.lstm > 0).then_some(spec.lstm),
-            pooling: spec.pooling,
-            head: self.head(&parts.training),
-        };
-        let network = Classifier::new(&builder, Roberta::new(&below, &encoder.config)?, &config)?;
+        let config = spec.config(train::priors(&parts.training.truth));
+        let below = encoder.build(&parameters, split.seed)?;
+        let network = Classifier::new(&parameters.builder(split.seed), below, &config)?;
 
         let masking = tokenizer.mask_id().map(|mask_id| Masking {
             mask_id,
@@ -132,13 +156,20 @@ impl Fitter {
             }
         };
         let objective = parts.objective(&parameters, &network, &noise);
-        self.fit(&objective, &parameters, encoder.rate, &parts, context)
+        let fitted = self.fit(&objective, &parameters, encoder.rate, &parts, context)?;
+        if split.is_export {
+            self.saved(encoder.config.clone(), None)
+                .save(tokenizer, &parameters, context)?;
+        }
+        Ok(fitted)
     }
 
     /// Trains the head alone on fixed vectors, each column standardised as on the training folds.
+    /// For an export, `source` adds the encoder that gave them to the parameters.
     pub fn on_vectors(
         &self,
         vectors: &[&[f32]],
+        source: impl Fn(&Parameters) -> Result<(Roberta, Tokenizer)>,
         split: &Split,
         context: &Context,
     ) -> Result<Fitted> {
@@ -151,25 +182,28 @@ impl Fitter {
             (mean as f32, (variance + 1e-8).sqrt() as f32)
         });
         let moments: Vec<_> = moments.collect();
-        let parts = Parts::new(split, |input| {
-            let columns = vectors[input.row].iter().zip(&moments);
-            Ok(Vec::from_iter(
-                columns.map(|(x, (mean, deviation))| (x - mean) / deviation),
-            ))
-        })?;
+        let parts = Parts::new(split, |input| Ok(standardise(vectors[input.row], &moments)))?;
 
         let parameters = Parameters::new(&self.hardware.device(self.training.precision)?);
         let builder = parameters.builder(split.seed);
-        let head = Head::new(&builder, moments.len(), &self.head(&parts.training))?;
+        let config = self.classifier.config(train::priors(&parts.training.truth));
+        let head = Head::new(&builder, moments.len(), &config.head)?;
         let objective = parts.objective(&parameters, &head, &|_, _| {});
-        self.fit(&objective, &parameters, 0.0, &parts, context)
+        let fitted = self.fit(&objective, &parameters, 0.0, &parts, context)?;
+        if split.is_export {
+            let (encoder, tokenizer) = source(&parameters)?;
+            let saved = self.saved(encoder.config().clone(), Some(moments));
+            saved.save(&tokenizer, &parameters, context)?;
+        }
+        Ok(fitted)
     }
 
-    fn head<S>(&self, training: &Labelled<S>) -> head::Config {
-        head::Config {
-            hidden: self.classifier.hidden,
-            dropout: self.classifier.head_dropout as f32,
-            priors: train::priors(&training.truth),
+    fn saved(&self, encoder: roberta::Config, moments: Option<Vec<(f32, f32)>>) -> SavedNetwork {
+        SavedNetwork {
+            encoder,
+            classifier: self.classifier,
+            max_tokens: self.training.max_tokens,
+            moments,
         }
     }
 
@@ -193,7 +227,7 @@ impl Fitter {
             parameters,
             adam: Adam::new(objective.device, rates, self.training.clip as f32)?,
         };
-        let history = training::fit(&trainer, self.training.schedule(), parts.seed, context)?;
+        let history = study::train(&trainer, self.training.schedule(), parts.seed, context)?;
 
         let predict = |samples| {
             let scores = train::probabilities(objective.device, objective.network, samples)?;

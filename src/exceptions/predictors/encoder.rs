@@ -4,9 +4,10 @@ use anyhow::{Context as _, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::training::{self, check_count, check_fraction, check_positive};
-use crate::exceptions::{Planner, text};
-use crate::harness::{Context, Output, Section, Step, StepId, files};
+use super::training::{self, check_fraction};
+use crate::exceptions::Planner;
+use crate::exceptions::data::text;
+use crate::harness::{Context, Output, Section, Step, StepId, files, study};
 use crate::models::roberta::{Config, MaskedLanguageModel};
 use crate::models::{Parameters, Snapshot};
 use crate::ops::Adam;
@@ -46,10 +47,10 @@ impl Default for EncoderSpec {
 
 impl EncoderSpec {
     pub fn check(&self, table: &Section) -> Result<()> {
-        check_count(table, "vocabulary", self.vocabulary, 50..=250_000)?;
-        check_count(table, "width", self.width, 1..=2048)?;
-        check_count(table, "layers", self.layers, 0..=48)?;
-        check_count(table, "feed_forward", self.feed_forward, 1..=8192)?;
+        table.within("vocabulary", self.vocabulary, 50..=250_000)?;
+        table.within("width", self.width, 1..=2048)?;
+        table.within("layers", self.layers, 0..=48)?;
+        table.within("feed_forward", self.feed_forward, 1..=8192)?;
         table.require(
             "heads",
             self.layers == 0 || self.width.is_multiple_of(self.heads),
@@ -118,10 +119,10 @@ impl Default for PretrainingSpec {
 
 impl PretrainingSpec {
     pub fn check(&self, table: &Section) -> Result<()> {
-        check_count(table, "epochs", self.epochs, 0..=10_000)?;
-        check_positive(table, "masked", self.masked)?;
+        table.within("epochs", self.epochs, 0..=10_000)?;
+        table.positive("masked", self.masked)?;
         check_fraction(table, "masked", self.masked)?;
-        check_positive(table, "rate", self.rate)
+        table.positive("rate", self.rate)
     }
 
     /// One step serves every data set and fold. Read its output with [`read_pretrained`].
@@ -157,7 +158,7 @@ impl PretrainingSpec {
                 parameters: &parameters,
                 adam: Adam::new(parameters.device(), rates, clip as f32)?,
             };
-            let history = training::fit(&trainer, schedule, seed, context)?;
+            let history = study::train(&trainer, schedule, seed, context)?;
             context.write_json("epochs.json", &history.epochs)?;
             files::write(&context.output(WEIGHTS), parameters.snapshot()?.to_bytes()?)
         };

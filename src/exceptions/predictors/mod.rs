@@ -5,17 +5,20 @@ mod checkpoint;
 mod classifier;
 mod encoder;
 mod network;
+mod saved_network;
 mod tfidf;
 mod tfidf_context;
 mod training;
 
 pub use training::TrainingSpec;
 
+use std::path::Path;
+
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Learner, Planner, Spec};
+use super::{Learner, Planner, Scorer, Spec};
 use crate::harness::Section;
 
 /// The `kind` of a `[models.<name>]` table, with the table's other keys.
@@ -58,4 +61,7 @@ pub trait Predictor {
     /// Adds the steps that its folds on `dataset` need, and says how to fit one fold.
     /// It reads no file: `catchwise report` plans too.
     fn plan(&self, planner: &mut Planner, dataset: &str) -> Learner;
+
+    /// Reads what a fit saved for a split that [is an export](super::Split::is_export).
+    fn load(&self, folder: &Path, labels: usize) -> Result<Scorer>;
 }

@@ -1,5 +1,7 @@
 //! A network on an encoder of our own: the study's model, and its two baselines from scratch.
 
+use std::path::Path;
+
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -7,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::Predictor;
 use super::classifier::{self, ClassifierSpec, Encoder, Fitter};
 use super::encoder::{self, EncoderSpec, PretrainingSpec};
-use super::training::{self, check_positive};
-use crate::exceptions::{Learner, Planner, Spec};
+use super::saved_network::SavedNetwork;
+use super::training;
+use crate::exceptions::{Learner, Planner, Scorer, Spec};
 use crate::harness::Section;
 use crate::models::Weights;
 
@@ -41,7 +44,7 @@ impl Predictor for Settings {
         self.encoder.check(&table.at("encoder"))?;
         self.pretraining.check(&table.at("pretraining"))?;
         self.classifier.check(&table.at("classifier"))?;
-        check_positive(table, "encoder_rate", self.encoder_rate)
+        table.positive("encoder_rate", self.encoder_rate)
     }
 
     fn remarks(&self) -> Vec<&'static str> {
@@ -72,5 +75,9 @@ impl Predictor for Settings {
         learner.inputs = [tokenizer].into_iter().chain(pretrained).collect();
         learner.seconds = fitter.seconds(self.encoder.weights(), self.encoder.width);
         learner
+    }
+
+    fn load(&self, folder: &Path, labels: usize) -> Result<Scorer> {
+        SavedNetwork::load(folder, labels)
     }
 }

@@ -1,15 +1,19 @@
 //! Logistic regression on the TF-IDF of tokens, token pairs and identifier parts.
 
+use std::path::Path;
+
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Predictor;
-use crate::exceptions::{Fitted, Input, Learner, Planner, Spec, Split};
-use crate::harness::Section;
+use crate::exceptions::{Fitted, Input, Learner, Planner, Scorer, Spec, Split};
+use crate::harness::{Context, Section, files};
 use crate::models::linear::Linear;
 use crate::text::{SparseRow, TfIdf};
 
+/// An exported model: its features, and its weights.
+pub const FILE: &str = "linear.json";
 pub const CODE: [&str; 3] = [
     include_str!("tfidf.rs"),
     include_str!("../../models/linear.rs"),
@@ -31,20 +35,23 @@ impl Default for Settings {
 
 impl Predictor for Settings {
     fn check(&self, _: &Spec, table: &Section) -> Result<()> {
-        check_c(self.c, table)
+        table.positive("c", self.c)
     }
 
     fn plan(&self, _: &mut Planner, _: &str) -> Learner {
         let c = self.c;
-        Learner::new(&(), &CODE, move |split, _| fit(split, c))
+        Learner::new(&(), &CODE, move |split, context| fit(split, c, context))
+    }
+
+    fn load(&self, folder: &Path, _: usize) -> Result<Scorer> {
+        let (features, model): (TfIdf, Linear) = files::read_json(&folder.join(FILE))?;
+        Ok(Box::new(move |case| {
+            Ok(model.predict(&features.transform(case.body)))
+        }))
     }
 }
 
-pub fn check_c(c: f64, table: &Section) -> Result<()> {
-    table.require("c", c > 0.0 && c.is_finite(), "must be a number above 0")
-}
-
-fn fit(split: &Split, c: f64) -> Result<Fitted> {
+fn fit(split: &Split, c: f64, context: &Context) -> Result<Fitted> {
     let bodies = Vec::from_iter(split.training.iter().map(|example| example.input.body));
     let features = TfIdf::fit(&bodies);
     regress(
@@ -52,6 +59,7 @@ fn fit(split: &Split, c: f64) -> Result<Fitted> {
         |input| features.transform(input.body),
         features.size(),
         c,
+        |model| context.write_json(FILE, &(&features, model)),
     )
 }
 
@@ -62,12 +70,16 @@ pub fn regress(
     row: impl Fn(&Input) -> SparseRow,
     features: usize,
     c: f64,
+    save: impl Fn(&Linear) -> Result<()>,
 ) -> Result<Fitted> {
     let training = split.training.iter();
     let (rows, truth): (Vec<_>, Vec<_>) = training
         .map(|example| (row(&example.input), example.labels.to_vec()))
         .unzip();
     let model = Linear::fit(&rows, &truth, split.labels.len(), c)?;
+    if split.is_export {
+        save(&model)?;
+    }
     let predict = |input: &Input| {
         let probabilities = model.predict(&row(input));
         probabilities

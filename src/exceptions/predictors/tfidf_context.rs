@@ -1,13 +1,16 @@
 //! Logistic regression on the TF-IDF of a body and of its context.
 
+use std::path::Path;
+
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Predictor, tfidf};
-use crate::exceptions::context::{self, ViewSpec};
-use crate::exceptions::{Input, Learner, Planner, Spec};
-use crate::harness::Section;
+use crate::exceptions::data::context::{self, ViewSpec};
+use crate::exceptions::{Input, Learner, Planner, Scorer, Spec};
+use crate::harness::{Section, files};
+use crate::models::linear::Linear;
 use crate::text::ViewTfIdf;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -29,7 +32,7 @@ impl Default for Settings {
 
 impl Predictor for Settings {
     fn check(&self, _: &Spec, table: &Section) -> Result<()> {
-        tfidf::check_c(self.c, table)?;
+        table.positive("c", self.c)?;
         self.views.check(&table.at("views"))
     }
 
@@ -45,9 +48,18 @@ impl Predictor for Settings {
             let training = Vec::from_iter(split.training.iter().map(|it| &views[it.input.row]));
             let features = ViewTfIdf::fit(&training, &lengths, 1);
             let row = |input: &Input| features.transform(&views[input.row]);
-            tfidf::regress(split, row, features.size(), c)
+            let save = |model: &Linear| step.write_json(tfidf::FILE, &(&features, model));
+            tfidf::regress(split, row, features.size(), c, save)
         });
         learner.inputs.push(source);
         learner
+    }
+
+    fn load(&self, folder: &Path, _: usize) -> Result<Scorer> {
+        let (features, model): (ViewTfIdf, Linear) = files::read_json(&folder.join(tfidf::FILE))?;
+        Ok(Box::new(move |case| {
+            let views = context::views(case.body, case.surroundings);
+            Ok(model.predict(&features.transform(&views)))
+        }))
     }
 }

@@ -17,7 +17,9 @@ pub fn reword(message: &str, common: &[&str]) -> String {
         _ if message.starts_with("invalid type: string") && message.matches(',').count() > 1 => {
             "must be one value, or a list in [brackets]; to try several values, use [sweep]".into()
         }
-        _ if message.contains("expected struct ") => "must be a table of keys".into(),
+        _ if message.contains("expected struct ") || message.ends_with("expected a map") => {
+            "must be a table of keys".into()
+        }
         _ => message
             .replace("expected usize", "expected a whole number, 0 or more")
             .replace("expected u64", "expected a whole number, 0 or more")

@@ -20,7 +20,7 @@ pub use section::Section;
 pub use sweep::SweepSpec;
 
 /// The keys that any spec may have, which its study never sees.
-const OWN_KEYS: [&str; 4] = ["extends", "drop", "sweep", "slurm"];
+const OWN_KEYS: [&str; 5] = ["study", "extends", "drop", "sweep", "slurm"];
 
 type Keys = Vec<String>;
 
@@ -95,7 +95,7 @@ impl Document {
                 rank: (layer, 0),
                 folder: PathBuf::new(),
             };
-            if ["format", "extends", "drop"].contains(&change.table()) {
+            if ["format", "study", "extends", "drop"].contains(&change.table()) {
                 bail!(
                     "{}: write `{}` in the spec itself",
                     place.label,
@@ -166,6 +166,14 @@ impl Document {
         }
         self.values.insert(table.into(), entries.into());
         Ok(())
+    }
+
+    /// The study that the spec names, if it names one.
+    pub fn study(&self) -> Result<Option<String>> {
+        let named = self.values.get("study").cloned();
+        named
+            .map(|name| self.deserialize(&["study".into()], name))
+            .transpose()
     }
 
     pub fn read<T: DeserializeOwned>(&self) -> Result<T> {

@@ -1,6 +1,7 @@
 //! A key of a document, and errors that point at it.
 
 use std::fmt::Display;
+use std::ops::RangeInclusive;
 
 use anyhow::{Error, Result, anyhow};
 
@@ -42,6 +43,24 @@ impl<'a> Section<'a> {
         Err(wrong.error(format!("{rule}{}", String::from_iter(changes))))
     }
 
+    pub fn within<T: PartialOrd + Display>(
+        &self,
+        key: &str,
+        value: T,
+        range: RangeInclusive<T>,
+    ) -> Result<()> {
+        let rule = format!("must be from {} to {}", range.start(), range.end());
+        self.require(key, range.contains(&value), rule)
+    }
+
+    pub fn positive(&self, key: &str, value: f64) -> Result<()> {
+        self.require(
+            key,
+            value > 0.0 && value.is_finite(),
+            "must be a number above 0",
+        )
+    }
+
     /// `file:line`, or the `--set` argument.
     pub fn label(&self) -> &'a str {
         &self.place().label
@@ -57,7 +76,7 @@ impl<'a> Section<'a> {
 
     /// Puts this table's entries back in the order in which they were written.
     pub fn restore_order<T>(&self, table: &mut Ordered<T>) {
-        table.0.sort_by_key(|(name, _)| self.at(name).place().rank);
+        table.0.sort_by_key(|name, _| self.at(name).place().rank);
     }
 
     /// A key left at its default has the place of the table around it.

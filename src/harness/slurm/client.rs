@@ -22,6 +22,25 @@ const FAILURES: [&str; 8] = [
     "TIMEOUT",
 ];
 
+/// Those that a job leaves only when someone or something lets it go on.
+const HOLDS: [&str; 5] = [
+    "REQUEUE_HOLD",
+    "RESV_DEL_HOLD",
+    "SPECIAL_EXIT",
+    "STOPPED",
+    "SUSPENDED",
+];
+
+/// A user's standing filters would hide our jobs, a wait would block, errors belong in the log,
+/// and a job needs our environment to find the model hub's cache and CUDA.
+const IGNORED_VARIABLES: [&str; 5] = [
+    "SQUEUE_",
+    "SCANCEL_",
+    "SBATCH_WAIT",
+    "SBATCH_ERROR",
+    "SBATCH_EXPORT",
+];
+
 pub struct Status {
     pub state: String,
     pub reason: String,
@@ -32,8 +51,8 @@ impl Status {
         FAILURES.contains(&self.state.as_str())
     }
 
-    /// Whether it waits for something other than its turn, perhaps for ever.
-    pub fn is_held_up(&self) -> bool {
+    /// What it waits for, perhaps for ever, if that is not just its turn.
+    pub fn obstacle(&self) -> Option<&str> {
         let usual = [
             "None",
             "Priority",
@@ -41,7 +60,10 @@ impl Status {
             "Dependency",
             "DependencyNeverSatisfied",
         ];
-        self.state == "PENDING" && !usual.contains(&self.reason.as_str())
+        match self.state.as_str() {
+            "PENDING" => Some(&*self.reason).filter(|reason| !usual.contains(reason)),
+            state => HOLDS.contains(&state).then_some(state),
+        }
     }
 }
 
@@ -53,8 +75,24 @@ pub struct Client<'a> {
 }
 
 impl Client<'_> {
-    /// Submits an array of `tasks`, to start after `after`, and gives their ids.
+    /// Submits an array of `tasks`, to start after `after`, and gives their ids. Each task counts
+    /// towards a user's limit on jobs, so where not all fit, only the first are submitted.
     pub fn submit(
+        &self,
+        mut tasks: usize,
+        after: &[&str],
+        script: &Path,
+        arguments: &[OsString],
+    ) -> Result<Vec<String>> {
+        loop {
+            match self.submit_all(tasks, after, script, arguments) {
+                Err(error) if tasks > 1 && format!("{error:#}").contains("SubmitJob") => tasks /= 2,
+                outcome => return outcome,
+            }
+        }
+    }
+
+    fn submit_all(
         &self,
         tasks: usize,
         after: &[&str],
@@ -157,13 +195,14 @@ fn parse_array_limit(config: &str) -> Result<usize> {
 
 fn command(program: &str) -> Command {
     let mut command = Command::new(program);
-    // A user's standing filters would hide our jobs, and SBATCH_WAIT would block.
     for (name, _) in std::env::vars_os() {
         let starts = |prefix: &&str| name.as_encoded_bytes().starts_with(prefix.as_bytes());
-        if ["SQUEUE_", "SCANCEL_", "SBATCH_WAIT"].iter().any(starts) {
+        if IGNORED_VARIABLES.iter().any(starts) {
             command.env_remove(name);
         }
     }
+    // Only sbatch reads the first of these, and all four commands must mean the same cluster.
+    command.envs(std::env::var_os("SBATCH_CLUSTERS").map(|name| ("SLURM_CLUSTERS", name)));
     // In a group of its own it is spared Ctrl-C, so no job is left half submitted or cancelled.
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);

@@ -183,8 +183,8 @@ impl<'a> Queue<'a> {
         }
         match self.client.statuses() {
             Ok(statuses) => {
-                for status in statuses.values().filter(|status| status.is_held_up()) {
-                    self.tell(format!("Slurm holds up jobs: {}", status.reason))?;
+                for obstacle in statuses.values().filter_map(Status::obstacle) {
+                    self.tell(format!("Slurm holds up jobs: {obstacle}"))?;
                 }
                 Ok(Some(statuses))
             }

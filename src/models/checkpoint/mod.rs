@@ -11,12 +11,15 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde::de::DeserializeOwned;
 
 use stored::Stored;
 
 type Index = BTreeMap<String, Stored>;
+
+/// Tied weights repeat a storage: T5's embedding has four names.
+const MAX_SHARING: u64 = 16;
 
 /// An index of a weights file. The values stay on disk until they are asked for.
 #[derive(Debug)]
@@ -52,6 +55,14 @@ impl Checkpoint {
                     .check(length)
                     .with_context(|| format!("tensor {name}"))?;
             }
+            let viewed = index
+                .values()
+                .map(Stored::bytes)
+                .fold(0, u64::saturating_add);
+            ensure!(
+                viewed / MAX_SHARING <= length,
+                "its tensors share storage, and expand past the limit of {MAX_SHARING} times its size"
+            );
             anyhow::Ok(index)
         };
         let index = checked().with_context(|| {
@@ -67,17 +78,31 @@ impl Checkpoint {
         })
     }
 
-    pub fn config<T: DeserializeOwned>(&self) -> Result<T> {
+    /// Reads `config.json`, and names it in any error of `convert`.
+    pub fn config<S: DeserializeOwned, T>(
+        &self,
+        convert: impl FnOnce(S) -> Result<T>,
+    ) -> Result<T> {
+        let text = crate::text::read_model_file(&self.config)?;
         let parsed = || {
-            let bytes = std::fs::read(&self.config)?;
-            let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-            anyhow::Ok(serde_json::from_str(&text)?)
+            convert(serde_path_to_error::deserialize(
+                &mut serde_json::Deserializer::from_str(&text),
+            )?)
         };
-        parsed().with_context(|| format!("cannot read {}", self.config.display()))
+        parsed().with_context(|| format!("cannot use {}", self.config.display()))
     }
 
     pub fn contains(&self, name: &str) -> bool {
         self.index.contains_key(name)
+    }
+
+    /// The values of some tensors, end to end.
+    pub fn joined(&self, names: impl IntoIterator<Item = String>) -> Result<Vec<f32>> {
+        let mut values = Vec::new();
+        for name in names {
+            values.append(&mut self.tensor(&name)?.1);
+        }
+        Ok(values)
     }
 
     /// A tensor's shape, and its values in row-major order.

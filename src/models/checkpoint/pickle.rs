@@ -6,7 +6,9 @@ use std::io::{BufRead, Read};
 use anyhow::{Context, Result, bail, ensure};
 
 /// A pickle here holds names and shapes, not values: about 200 bytes a tensor.
-const MAX_BYTES: u64 = 16 << 20;
+const MAX_MIB: u64 = 4;
+/// Many values can refer to one name, and each use of it takes time.
+const MAX_NAME_BYTES: usize = 1024;
 
 /// Values refer to each other by index, so sharing, cycles and deep nesting cost nothing.
 pub type Id = usize;
@@ -38,13 +40,18 @@ impl Pickle {
     /// Reads one pickle, and leaves `input` just after it.
     pub fn read(input: &mut impl BufRead) -> Result<Self> {
         let mut machine = Machine {
-            input: input.take(MAX_BYTES),
+            input: input.take(MAX_MIB << 20),
             values: Vec::new(),
             stack: Vec::new(),
             marks: Vec::new(),
             memo: HashMap::new(),
         };
-        let root = machine.run().context("it is not a valid torch.save file")?;
+        let root = machine.run();
+        ensure!(
+            machine.input.limit() > 0,
+            "its description of the tensors is past the limit of {MAX_MIB} MiB"
+        );
+        let root = root.context("it is not a valid torch.save file")?;
         Ok(Self {
             values: machine.values,
             root,
@@ -60,8 +67,8 @@ impl Pickle {
 
     pub fn text(&self, id: Id) -> Result<&str> {
         match &self.values[id] {
-            Value::Text(text) | Value::Global(text) => Ok(text),
-            _ => bail!("expected a name"),
+            Value::Text(text) | Value::Global(text) if text.len() <= MAX_NAME_BYTES => Ok(text),
+            _ => bail!("expected a name of at most {MAX_NAME_BYTES} bytes"),
         }
     }
 
@@ -97,7 +104,7 @@ impl<R: BufRead> Machine<R> {
                 b'j' => self.recall(4)?,
                 b'a' => self.extend(Some(1))?,
                 b's' => self.extend(Some(2))?,
-                b'e' | b'u' => self.extend(None)?,
+                b'e' | b'u' | 0x90 => self.extend(None)?,
                 b'b' => _ = self.pop()?, // BUILD: an object's attributes
                 opcode => {
                     let value = self.value(opcode)?;
@@ -136,9 +143,9 @@ impl<R: BufRead> Machine<R> {
                     _ => bail!("a class has no name"),
                 }
             }
-            b')' | b']' => Value::List(Vec::new()),
+            b')' | b']' | 0x8f => Value::List(Vec::new()),
             b'}' => Value::Dict(Vec::new()),
-            b't' => Value::List(self.take(None)?),
+            b't' | 0x91 => Value::List(self.take(None)?),
             0x85..=0x87 => Value::List(self.take(Some(usize::from(opcode - 0x84)))?),
             b'Q' => Value::Persistent(self.pop()?),
             b'R' | 0x81 => {

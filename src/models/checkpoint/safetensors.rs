@@ -4,18 +4,30 @@ use std::fs::File;
 use std::io::{BufReader, Read};
 
 use ::safetensors::tensor::{Dtype, Metadata};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::Index;
 use super::stored::{Element, Stored, row_major_strides};
+
+/// The format's own limit.
+const MAX_HEADER_MB: u64 = 100;
 
 pub fn index(mut file: File) -> Result<Index> {
     let mut length = [0; 8];
     file.read_exact(&mut length)?;
     let length = u64::from_le_bytes(length);
+    ensure!(
+        length <= MAX_HEADER_MB * 1_000_000,
+        "it has no safetensors header within the limit of {MAX_HEADER_MB} MB"
+    );
+    let file_length = file.metadata()?.len();
     let header: Metadata = serde_json::from_reader(BufReader::new(file.take(length)))
         .context("it has no valid safetensors header")?;
     let position = |offset: usize| length.saturating_add(8).saturating_add(offset as u64);
+    ensure!(
+        position(header.data_len()) == file_length,
+        "its length is not what its header declares"
+    );
     let tensors = header.tensors().into_iter().map(|(name, info)| {
         let element = match info.dtype {
             Dtype::F32 => Element::F32,

@@ -70,6 +70,10 @@ impl Stored {
         Ok(())
     }
 
+    pub fn bytes(&self) -> u64 {
+        self.span().saturating_mul(self.element.bytes()) as u64
+    }
+
     /// How many elements lie between the view's first and last, inclusive.
     fn span(&self) -> usize {
         if self.shape.contains(&0) {

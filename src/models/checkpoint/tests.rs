@@ -42,7 +42,7 @@ fn every_form_holds_the_weights_that_pytorch_saved() {
     for (form, prefix, round) in forms {
         let checkpoint = Checkpoint::open(fixture(form)).unwrap();
         assert_eq!(
-            checkpoint.config::<serde_json::Value>().unwrap()["hidden_size"],
+            checkpoint.config::<serde_json::Value, _>(Ok).unwrap()["hidden_size"],
             16
         );
         assert_eq!(checkpoint.contains(&name), !prefix.is_empty());
@@ -128,4 +128,11 @@ fn damaged_files_never_panic_and_cut_ones_are_refused() {
             }
         }
     }
+}
+
+#[test]
+fn a_set_among_the_tensors_is_passed_over() {
+    let mut pickle = &b"\x80\x04}(\x8c\x01a\x8f(K\x01\x90\x8c\x01b(K\x01\x91u."[..];
+    let pickle = pickle::Pickle::read(&mut pickle).unwrap();
+    assert!(matches!(&pickle.values[pickle.root], pickle::Value::Dict(items) if items.len() == 4));
 }

@@ -12,8 +12,7 @@ use super::Index;
 use super::pickle::{Id, Pickle, Value};
 use super::stored::{Element, Stored};
 
-const MAX_AXES: usize = 64;
-const MAX_NAME_BYTES: usize = 1024;
+const MAX_AXES: usize = 16;
 
 /// Each storage's bytes in the file, by key.
 type Storages = HashMap<String, Range<u64>>;
@@ -31,10 +30,6 @@ pub fn index(file: File) -> Result<Index> {
     let mut index = Index::new();
     for &[name, value] in items.as_chunks().0 {
         let name = pickle.text(name)?;
-        ensure!(
-            name.len() <= MAX_NAME_BYTES,
-            "a name is longer than {MAX_NAME_BYTES} bytes"
-        );
         if let Some(arguments) = tensor_arguments(&pickle, value) {
             let stored =
                 view(&pickle, arguments, &storages).with_context(|| format!("tensor {name}"))?;
@@ -57,6 +52,7 @@ fn read_zip(input: BufReader<File>) -> Result<(Pickle, Storages)> {
         let path = entry.name()?.into_owned();
         let name = path.split_once('/').map_or("", |(_root, name)| name);
         if name == "data.pkl" {
+            ensure!(pickle.is_none(), "the archive has more than one data.pkl");
             pickle = Some(Pickle::read(&mut BufReader::new(entry))?);
         } else if name == "byteorder" {
             let mut order = [0; 3];
@@ -143,8 +139,8 @@ fn storage(pickle: &Pickle, id: Id) -> Result<(&str, Element)> {
     };
     ensure!(
         slice
-            .iter()
-            .all(|&id| matches!(pickle.values[id], Value::None)),
+            .first()
+            .is_none_or(|&id| matches!(pickle.values[id], Value::None)),
         "it slices its storages as PyTorch did before 0.4; save it again with a later one"
     );
     let element = match pickle.text(class)?.rsplit('.').next().unwrap_or_default() {

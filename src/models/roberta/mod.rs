@@ -5,15 +5,16 @@ mod published;
 pub use published::Published;
 
 use super::layers::{Linear, layer_norm};
-use super::{Builder, Init, Tokens};
+use super::{Builder, Encoder, Init, Tokens};
 use crate::ops::{self, Activation, Lookup, NormWeights};
 use crate::tensor::{Parameter, Pass, Tensor};
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
 
 const WEIGHT: Init = Init::Normal { deviation: 0.02 };
 const BIAS: Init = Init::Constant(0.0);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Config {
     pub vocabulary: usize,
     pub width: usize,
@@ -31,6 +32,27 @@ pub struct Config {
 }
 
 impl Config {
+    pub fn check(&self) -> Result<()> {
+        let (width, heads, has_layers) = (self.width, self.heads, self.layers > 0);
+        ensure!(
+            self.vocabulary > 0
+                && width > 0
+                && self.positions != Some(0)
+                && (self.feed_forward > 0 || !has_layers),
+            "the vocabulary, the width, the positions and the feed-forward layer must not be empty"
+        );
+        ensure!(
+            width.is_multiple_of(heads) || !has_layers,
+            "{heads} heads do not divide the width {width}"
+        );
+        let rates = [self.dropout, self.activation_dropout];
+        ensure!(
+            rates.iter().all(|rate| (0.0..1.0).contains(rate)) && self.epsilon >= 0.0,
+            "dropout must be at least 0 and below 1, and epsilon must not be negative"
+        );
+        Ok(())
+    }
+
     /// The longest sequence that it can read, up to `wanted`.
     pub fn longest(&self, wanted: usize) -> usize {
         self.positions.map_or(wanted, |most| most.min(wanted))
@@ -134,6 +156,7 @@ pub struct Roberta {
 
 impl Roberta {
     pub fn new(builder: &Builder, config: &Config) -> Result<Self> {
+        config.check()?;
         let layer = |index| Layer::new(&builder.within("encoder.layer").within(index), config);
         Ok(Self {
             config: config.clone(),
@@ -146,9 +169,10 @@ impl Roberta {
     pub fn config(&self) -> &Config {
         &self.config
     }
+}
 
-    /// The last layer's state of each token. A frozen encoder stays off the tape, without dropout.
-    pub fn forward(&self, pass: &mut Pass, tokens: &Tokens) -> Result<Tensor> {
+impl Encoder for Roberta {
+    fn states(&self, pass: &mut Pass, tokens: &Tokens) -> Result<Tensor> {
         let mut untaped = Pass::inference(pass.device());
         let pass = if self.frozen { &mut untaped } else { pass };
         let mut x = self.embeddings.forward(pass, tokens, &self.config)?;
@@ -183,7 +207,7 @@ impl MaskedLanguageModel {
 
     /// Logits over the vocabulary, for the `hidden` tokens alone.
     pub fn forward(&self, pass: &mut Pass, tokens: &Tokens, hidden: &Lookup) -> Result<Tensor> {
-        let x = self.roberta.forward(pass, tokens)?;
+        let x = self.roberta.states(pass, tokens)?;
         let x = ops::select_rows(pass, &x, hidden)?;
         let x = self
             .dense

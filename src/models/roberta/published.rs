@@ -3,7 +3,7 @@
 use super::Config;
 use crate::models::Weights;
 use crate::models::checkpoint::Checkpoint;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde::Deserialize;
 use std::path::Path;
 
@@ -38,8 +38,18 @@ pub struct Published {
 impl Published {
     pub fn open(folder: &Path) -> Result<Self> {
         let checkpoint = Checkpoint::open(folder)?;
-        let (config, first_position) = read_config(&checkpoint)
-            .with_context(|| format!("cannot use {}", folder.join("config.json").display()))?;
+        checkpoint.config(|Kind { model_type }| {
+            ensure!(
+                model_type == "roberta",
+                "its model_type is `{model_type}`; choose a checkpoint of the type `roberta`"
+            );
+            Ok(())
+        })?;
+        Self::read(checkpoint)
+    }
+
+    pub fn read(checkpoint: Checkpoint) -> Result<Self> {
+        let (config, first_position) = checkpoint.config(convert)?;
         let has_head = checkpoint.contains("roberta.embeddings.word_embeddings.weight");
         Ok(Self {
             checkpoint,
@@ -63,55 +73,43 @@ impl Published {
         let types = self.tensor("embeddings.token_type_embeddings.weight")?;
         let first_type = types.iter().take(width).cycle();
         let positions = self.tensor(name)?.into_iter();
-        let used = positions.skip(self.first_position * width);
+        let used = positions.skip(self.first_position.saturating_mul(width));
         Ok(used.zip(first_type).map(|(a, b)| a + b).collect())
     }
 }
 
-fn read_config(checkpoint: &Checkpoint) -> Result<(Config, usize)> {
-    let kind = checkpoint.config::<Kind>()?.model_type;
-    ensure!(
-        kind == "roberta",
-        "its model_type is `{kind}`; choose a checkpoint of the type `roberta`"
-    );
-    let stored: Stored = checkpoint.config()?;
+fn convert(stored: Stored) -> Result<(Config, usize)> {
     let absolute = (stored.position_embedding_type).is_none_or(|kind| kind == "absolute");
     ensure!(
         stored.hidden_act == "gelu" && absolute,
         "only the activation `gelu` and absolute positions are supported"
     );
     let first_position = stored.pad_token_id.unwrap_or(1) as usize + 1;
-    let (width, heads) = (stored.hidden_size, stored.num_attention_heads);
-    ensure!(
-        width > 0 && width.is_multiple_of(heads),
-        "{heads} heads do not divide the width {width}"
-    );
-    ensure!(
-        stored.max_position_embeddings > first_position
-            && stored.intermediate_size > 0
-            && (0.0..1.0).contains(&stored.hidden_dropout_prob),
-        "max_position_embeddings, intermediate_size or hidden_dropout_prob is out of range"
-    );
     let config = Config {
         vocabulary: stored.vocab_size,
-        width,
+        width: stored.hidden_size,
         layers: stored.num_hidden_layers,
-        heads,
+        heads: stored.num_attention_heads,
         feed_forward: stored.intermediate_size,
-        positions: Some(stored.max_position_embeddings - first_position),
+        positions: Some(
+            stored
+                .max_position_embeddings
+                .saturating_sub(first_position),
+        ),
         epsilon: stored.layer_norm_eps,
         dropout: stored.hidden_dropout_prob,
         activation_dropout: 0.0,
     };
+    config.check()?;
     Ok((config, first_position))
 }
 
 impl Weights for Published {
     fn values(&self, name: &str) -> Result<Vec<f32>> {
         if name.contains(".qkv.") {
-            let parts =
-                ["query", "key", "value"].map(|part| self.tensor(&name.replace("qkv", part)));
-            Ok(parts.into_iter().collect::<Result<Vec<_>>>()?.concat())
+            let name = format!("{}{name}", self.prefix);
+            self.checkpoint
+                .joined(["query", "key", "value"].map(|part| name.replace("qkv", part)))
         } else if name.contains(".position_embeddings.") {
             self.positions(name)
         } else {
@@ -124,7 +122,7 @@ impl Weights for Published {
 mod tests {
     use super::*;
     use crate::models::roberta::Roberta;
-    use crate::models::{Parameters, Tokens};
+    use crate::models::{Encoder, Parameters, Tokens};
     use crate::ops::testing::{assert_close, devices};
     use crate::tensor::Pass;
 
@@ -151,7 +149,7 @@ mod tests {
                 let model = Roberta::new(&builder, published.config()).unwrap();
                 // Frozen, it must ignore the dropout of a training pass.
                 let mut pass = Pass::training(&device, 0);
-                let found = model.forward(&mut pass, &Tokens::new(&device, &ids).unwrap());
+                let found = model.states(&mut pass, &Tokens::new(&device, &ids).unwrap());
                 let found = found.unwrap().values().read().unwrap();
                 assert_close(&found, &states.concat(), 1e-5, form);
             }

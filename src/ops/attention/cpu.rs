@@ -1,6 +1,6 @@
 use super::Attention;
 use crate::tensor::Buffer;
-use crate::tensor::cpu::{Cpu, Matrix, MatrixMut, Start, math};
+use crate::tensor::cpu::{Cpu, Matrix, MatrixMut, Start, Workspace, math};
 use std::ops::Range;
 
 /// One head of one sequence.
@@ -73,6 +73,38 @@ impl<'a> Head<'a> {
         let slot = token * self.op.heads + self.index;
         (slot, slot * self.op.sequences.longest())
     }
+
+    /// Where a query's biases start among those of [`biases_by_head`].
+    #[inline(always)]
+    fn first_bias(&self, token: usize) -> usize {
+        let before = self.op.sequences.longest() - 1 - (token - self.tokens.start);
+        self.index * bias_stride(self.op) + before
+    }
+}
+
+/// Room for a padded row of scores at any distance.
+#[inline(always)]
+fn bias_stride(op: &Attention) -> usize {
+    2 * op.sequences.longest() + math::LANES
+}
+
+/// Where each element of the bias goes, so that a query's biases lie side by side.
+fn bias_places(op: &Attention) -> impl Iterator<Item = usize> {
+    (0..).map(|index| index % op.heads * bias_stride(op) + index / op.heads)
+}
+
+fn zeros_by_head<'a>(cpu: &'a Cpu, op: &Attention) -> Workspace<'a> {
+    let mut zeros = cpu.workspace(op.heads * bias_stride(op));
+    zeros.fill(0.0);
+    zeros
+}
+
+fn biases_by_head<'a>(cpu: &'a Cpu, op: &Attention) -> Option<Workspace<'a>> {
+    let (bias, mut by_head) = (op.bias.as_ref()?.host(), zeros_by_head(cpu, op));
+    for (&bias, place) in bias.iter().zip(bias_places(op)) {
+        by_head[place] = bias;
+    }
+    Some(by_head)
 }
 
 fn score_space(op: &Attention) -> usize {
@@ -83,6 +115,7 @@ pub fn forward(cpu: &Cpu, op: &Attention) {
     let (width, scale, mask) = (op.width(), op.scale(), op.mask);
     let (qkv, mut y, mut log_sums) = (op.qkv.host(), op.y.host_mut(), op.log_sums.host_mut());
     let qkv = Matrix::new(&qkv, 3 * width);
+    let biases = biases_by_head(cpu, op);
     let mut space = cpu.workspace(score_space(op));
     for head in Head::all(op) {
         let factors = (head.of(qkv, QUERY), head.of(qkv, KEY));
@@ -92,6 +125,9 @@ pub fn forward(cpu: &Cpu, op: &Attention) {
             || {
                 for (token, p) in head.tokens.clone().zip(p.chunks_exact_mut(head.stride())) {
                     let (slot, first) = head.slot(token);
+                    if let Some(biases) = &biases {
+                        math::add(p, &biases[head.first_bias(token)..]);
+                    }
                     let most = math::max(p) * scale;
                     for p in p.iter_mut() {
                         *p = math::exp(p.mul_add(scale, -most));
@@ -110,11 +146,13 @@ pub fn forward(cpu: &Cpu, op: &Attention) {
     }
 }
 
-pub fn backward(cpu: &Cpu, op: &Attention, dy: &Buffer, d_qkv: &Buffer) {
+pub fn backward(cpu: &Cpu, op: &Attention, dy: &Buffer, d_qkv: &Buffer, d_bias: Option<&Buffer>) {
     let (width, scale, mask) = (op.width(), op.scale(), op.mask);
     let (qkv, y, log_sums) = (op.qkv.host(), op.y.host(), op.log_sums.host());
     let (dy, mut d_qkv) = (dy.host(), d_qkv.host_mut());
     let qkv = Matrix::new(&qkv, 3 * width);
+    let biases = biases_by_head(cpu, op);
+    let mut d_biases = d_bias.map(|_| zeros_by_head(cpu, op));
     let [mut p_space, mut ds_space] = [(); 2].map(|()| cpu.workspace(score_space(op)));
     for head in Head::all(op) {
         let [q, k, v] = [QUERY, KEY, VALUE].map(|part| head.of(qkv, part));
@@ -130,11 +168,17 @@ pub fn backward(cpu: &Cpu, op: &Attention, dy: &Buffer, d_qkv: &Buffer) {
                     let ((slot, first), row) = (head.slot(token), token * width);
                     let mean = math::dot(&dy[row..][head.columns(0)], &y[row..][head.columns(0)]);
                     let log_sum = log_sums[slot];
-                    for (key, (p, ds)) in p.iter_mut().zip(ds).enumerate() {
+                    if let Some(biases) = &biases {
+                        math::add(p, &biases[head.first_bias(token)..]);
+                    }
+                    for (key, (p, ds)) in p.iter_mut().zip(&mut *ds).enumerate() {
                         let share = math::exp(p.mul_add(scale, -log_sum));
                         let factor = mask.factor((first + key) as u32);
                         *ds = share * scale * ds.mul_add(factor, -mean);
                         *p = share * factor;
+                    }
+                    if let Some(d_biases) = &mut d_biases {
+                        math::add(&mut d_biases[head.first_bias(token)..], ds);
                     }
                 }
             },
@@ -143,6 +187,11 @@ pub fn backward(cpu: &Cpu, op: &Attention, dy: &Buffer, d_qkv: &Buffer) {
         for (part, left, right) in [(QUERY, ds, k), (KEY, ds.t(), q), (VALUE, p.t(), head_dy)] {
             let output = head.of_mut(MatrixMut::new(&mut d_qkv, 3 * width), part);
             cpu.product_f32(left, right, output, Start::Zero);
+        }
+    }
+    if let Some((d_bias, by_head)) = d_bias.zip(d_biases) {
+        for (slope, place) in d_bias.host_mut().iter_mut().zip(bias_places(op)) {
+            *slope = by_head[place];
         }
     }
 }

@@ -14,15 +14,31 @@ pub fn forward(cuda: &Cuda, op: &Attention) -> Result<()> {
     launch(cuda, op, "forward", (3, 1), &[&op.y])
 }
 
-pub fn backward(cuda: &Cuda, op: &Attention, dy: &Buffer, d_qkv: &Buffer) -> Result<()> {
+pub fn backward(
+    cuda: &Cuda,
+    op: &Attention,
+    dy: &Buffer,
+    d_qkv: &Buffer,
+    d_bias: Option<&Buffer>,
+) -> Result<()> {
     let means = dy.device().scratch(op.log_sums.len())?;
+    // Each tile of queries sums into a gradient of the bias that is its own.
+    let tiles = op.sequences.count() * op.sequences.longest().div_ceil(TILE);
+    let parts = d_bias
+        .map(|d_bias| dy.device().scratch(tiles * d_bias.len()))
+        .transpose()?;
+    parts.iter().try_for_each(Buffer::clear)?;
     launch(
         cuda,
         op,
         "backward_queries",
         (4, 1),
-        &[&op.y, dy, &means, d_qkv],
+        &[&op.y, dy, &means, d_qkv, &parts.as_ref()],
     )?;
+    if let Some((d_bias, parts)) = d_bias.zip(parts) {
+        d_bias.clear()?;
+        cuda.add_column_sums(&parts, None, d_bias)?;
+    }
     launch(cuda, op, "backward_keys", (4, 2), &[dy, &means, d_qkv])
 }
 
@@ -43,6 +59,7 @@ fn launch(
     let grid = Grid::new(blocks, THREADS, TILE * (tiles * stride + squares * TILE));
     let common: &[&dyn Argument] = &[
         &op.qkv,
+        &op.bias.as_ref(),
         op.sequences.offsets(),
         &op.heads,
         &op.head_size,

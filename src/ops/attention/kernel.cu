@@ -2,7 +2,7 @@
 // sequence in turn, so scores never leave the chip. A warp owns `ROWS` of the tile's tokens. For
 // scores its lanes stand for the other tile's tokens, and for outputs they stand for columns.
 //
-// A block writes `SLICE` columns of its head. A wider head takes several blocks.
+// A block writes `SLICE` columns of its head. A wider head takes several blocks. `bias` may be null.
 
 constexpr int TILE = 32, ROWS = 8, THREADS = TILE / ROWS * WARP, PER_LANE = 2, SLICE = PER_LANE * WARP;
 
@@ -30,6 +30,10 @@ struct Head {
   __device__ int own(int row) const { return own_tile + warp() * ROWS + row; }
   __device__ int slot(int position) const { return (first_token + position) * heads + index; }
   __device__ unsigned mask_index(int query, int key) const { return unsigned(slot(query)) * longest + key; }
+  __device__ int bias_index(int distance) const { return (longest - 1 + distance) * heads + index; }
+  __device__ float bias_of(const float* bias, int query, int key) const {
+    return bias && query < len && key < len ? bias[bias_index(key - query)] : 0.0f;
+  }
   // Where the head starts in a token's row, in a matrix of `parts` times the width.
   __device__ int start(int position, int parts) const { return (first_token + position) * parts * width + index * size; }
 
@@ -80,6 +84,16 @@ struct Head {
     }
   }
 
+  // Adds each diagonal of the whole block's `ds` to its distance, in this tile's own gradient of the bias.
+  __device__ void add_diagonals(float* parts, const float* ds, int first) const {
+    int shift = int(threadIdx.x) - (TILE - 1), distance = first + shift - own_tile;
+    if (blockIdx.z > 0 || shift >= TILE || distance >= len || -distance >= len) return;
+    float sum = 0.0f;
+    for (int row = shift < 0 ? -shift : 0; row < min(min(TILE, TILE - shift), len - own_tile); row++) sum += ds[row * TILE + row + shift];
+    int part = blockIdx.x / heads * gridDim.y + blockIdx.y;
+    parts[part * (2 * longest - 1) * heads + bias_index(distance)] += sum;
+  }
+
   __device__ void store(float* to, int parts, const float (&sums)[ROWS][PER_LANE]) const {
 #pragma unroll
     for (int row = 0; row < ROWS; row++) {
@@ -94,8 +108,8 @@ struct Head {
 
 // The softmax is taken online: what has been summed is scaled down whenever a larger score turns up.
 extern "C" __global__ void __launch_bounds__(THREADS)
-forward(const float* qkv, const int* offsets, int heads, int size, int stride, int longest, float scale, Mask mask,
-        float* log_sums, float* y) {
+forward(const float* qkv, const float* bias, const int* offsets, int heads, int size, int stride, int longest, float scale,
+        Mask mask, float* log_sums, float* y) {
   Head head(offsets, heads, size, stride, longest);
   if (head.own_tile >= head.len) return;
   float *queries = head.tile(0), *keys = head.tile(1), *values = head.tile(2), *p = head.weights(3, 0);
@@ -114,7 +128,7 @@ forward(const float* qkv, const int* offsets, int heads, int size, int stride, i
       head.products(scores, queries, keys);
 #pragma unroll
       for (int row = 0; row < ROWS; row++) {
-        float score = key < head.len ? scores[row] * scale : minus_infinity();
+        float score = key < head.len ? fmaf(scores[row], scale, head.bias_of(bias, head.own(row), key)) : minus_infinity();
         float new_most = fmaxf(most[row], warp_max(score));
         float kept = expf(most[row] - new_most), share = expf(score - new_most);
         most[row] = new_most;
@@ -142,8 +156,9 @@ forward(const float* qkv, const int* offsets, int heads, int size, int stride, i
 
 // The block owns queries. It also leaves each query's `rowsum(dy * y)` in `means`, for the next kernel.
 extern "C" __global__ void __launch_bounds__(THREADS)
-backward_queries(const float* qkv, const int* offsets, int heads, int size, int stride, int longest, float scale, Mask mask,
-                 const float* log_sums, const float* y, const float* dy, float* means, float* d_qkv) {
+backward_queries(const float* qkv, const float* bias, const int* offsets, int heads, int size, int stride, int longest, float scale,
+                 Mask mask, const float* log_sums, const float* y, const float* dy, float* means, float* d_qkv,
+                 float* d_bias_parts) {
   Head head(offsets, heads, size, stride, longest);
   if (head.own_tile >= head.len) return;
   float *queries = head.tile(0), *slopes = head.tile(1), *keys = head.tile(2), *values = head.tile(3), *ds = head.weights(4, 0);
@@ -175,21 +190,23 @@ backward_queries(const float* qkv, const int* offsets, int heads, int size, int 
       head.products(dp, slopes, values);
 #pragma unroll
       for (int row = 0; row < ROWS; row++) {
-        float share = key < head.len ? expf(fmaf(scores[row], scale, -log_sum[row])) : 0.0f;
+        float shift = head.bias_of(bias, head.own(row), key) - log_sum[row];
+        float share = key < head.len ? expf(fmaf(scores[row], scale, shift)) : 0.0f;
         ds[row * TILE + lane()] = share * scale * fmaf(dp[row], mask.factor(head.mask_index(head.own(row), key)), -mean[row]);
       }
       __syncwarp();
       head.accumulate(dq, ds, keys, first);
     }
     __syncthreads();
+    if (bias) head.add_diagonals(d_bias_parts, head.tile(4), first);
   }
   head.store(d_qkv, 3, dq);
 }
 
 // The block owns keys and their values.
 extern "C" __global__ void __launch_bounds__(THREADS)
-backward_keys(const float* qkv, const int* offsets, int heads, int size, int stride, int longest, float scale, Mask mask,
-              const float* log_sums, const float* dy, const float* means, float* d_qkv) {
+backward_keys(const float* qkv, const float* bias, const int* offsets, int heads, int size, int stride, int longest, float scale,
+              Mask mask, const float* log_sums, const float* dy, const float* means, float* d_qkv) {
   Head head(offsets, heads, size, stride, longest);
   if (head.own_tile >= head.len) return;
   float *keys = head.tile(0), *values = head.tile(1), *queries = head.tile(2), *slopes = head.tile(3);
@@ -211,7 +228,8 @@ backward_keys(const float* qkv, const int* offsets, int heads, int size, int str
       head.products(dp, values, slopes);
 #pragma unroll
       for (int row = 0; row < ROWS; row++) {
-        float share = exists ? expf(fmaf(scores[row], scale, -log_sum)) : 0.0f;
+        float shift = head.bias_of(bias, query, head.own(row)) - log_sum;
+        float share = exists ? expf(fmaf(scores[row], scale, shift)) : 0.0f;
         float factor = mask.factor(head.mask_index(query, head.own(row)));
         ds[row * TILE + lane()] = share * scale * fmaf(dp[row], factor, -mean);
         p[row * TILE + lane()] = share * factor;

@@ -12,6 +12,7 @@
 mod cpu;
 mod cuda;
 
+use super::case::{Case, RAGGED, sequences, tokens};
 use crate::tensor::{Buffer, Parameter, Pass, Sequences, Tensor, dispatch};
 use anyhow::Result;
 
@@ -67,6 +68,40 @@ pub fn bilstm(
     )
 }
 
+fn case(lengths: &'static [usize], inputs: usize, hidden: usize) -> Case {
+    let (name, gates) = (
+        format!("Bi-LSTM, {inputs} to {hidden}, lengths {lengths:?}"),
+        8 * hidden,
+    );
+    let shapes = [
+        (tokens(lengths), inputs),
+        (gates, inputs),
+        (gates, hidden),
+        (1, gates),
+    ];
+    Case::new(name, shapes, move |pass, x, p| {
+        let [input, recurrent, bias] = [0, 1, 2].map(|index| p[index].clone());
+        let weights = LstmWeights {
+            input,
+            recurrent,
+            bias,
+        };
+        bilstm(pass, x, &sequences(pass, lengths)?, &weights)
+    })
+}
+
+pub(super) fn cases() -> Vec<Case> {
+    vec![
+        case(RAGGED, 3, 5).quick(),
+        // The study's size, where it asks the most of a GPU.
+        case(&[3, 1, 2], 7, 256).quick(),
+        case(&[1], 1, 1),
+        case(&[256, 2], 4, 35),
+        case(&[2, 9, 1, 4, 4, 3], 200, 256),
+        case(&[2, 3, 1, 3], 3, 523),
+    ]
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -74,26 +109,8 @@ mod tests {
 
     #[test]
     fn gradient() {
-        let cases: [(&[usize], _, _); 3] = [(&[1], 1, 1), (&LENGTHS, 3, 5), (&[3, 1, 4], 7, 35)];
-        for (lengths, inputs, hidden) in cases {
-            let (tokens, gates) = (lengths.iter().sum(), 8 * hidden);
-            let shapes = [
-                (tokens, inputs),
-                (gates, inputs),
-                (gates, hidden),
-                (1, gates),
-            ];
-            check(&shapes, |pass, p| {
-                let sequences = Sequences::new(pass.device(), lengths.iter().copied())?;
-                let weights = LstmWeights {
-                    input: p[1].clone(),
-                    recurrent: p[2].clone(),
-                    bias: p[3].clone(),
-                };
-                let x = as_input(pass, &p[0])?;
-                let y = bilstm(pass, &x, &sequences, &weights)?;
-                probe(pass, &y)
-            });
-        }
+        check_case(case(&[1], 1, 1));
+        check_case(case(RAGGED, 3, 5));
+        check_case(case(&[3, 1, 4], 7, 35));
     }
 }

@@ -5,6 +5,7 @@
 mod cpu;
 mod cuda;
 
+use super::case::Case;
 use crate::tensor::{Buffer, Loss, Pass, Tensor, dispatch};
 use anyhow::Result;
 
@@ -17,6 +18,15 @@ pub fn binary_cross_entropy(pass: &mut Pass, logits: &Tensor, targets: &Buffer) 
     Ok(pass.record_loss(loss, move |gradients| gradients.add(&input, slopes)))
 }
 
+/// The loss of a case is this op.
+pub(super) fn cases() -> Vec<Case> {
+    let case = |rows, labels| {
+        let name = format!("binary cross-entropy, {rows} by {labels}");
+        Case::new(name, [(rows, labels)], |_, x, _| Ok(x.clone()))
+    };
+    vec![case(67, 13).quick(), case(1, 1)]
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -24,12 +34,7 @@ mod tests {
 
     #[test]
     fn gradient() {
-        for shape in [(1, 1), (67, 13)] {
-            check(&[shape], |pass, p| {
-                let logits = as_input(pass, &p[0])?;
-                probe(pass, &logits)
-            });
-        }
+        cases().into_iter().for_each(check_case);
     }
 
     #[test]

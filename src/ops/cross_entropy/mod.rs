@@ -5,6 +5,7 @@
 mod cpu;
 mod cuda;
 
+use super::case::Case;
 use crate::tensor::{Buffer, Loss, Pass, Tensor, dispatch};
 use anyhow::Result;
 
@@ -18,6 +19,18 @@ pub fn cross_entropy(pass: &mut Pass, logits: &Tensor, classes: &Buffer) -> Resu
     Ok(pass.record_loss(loss, move |gradients| gradients.add(&input, slopes)))
 }
 
+fn case(rows: usize, classes: usize) -> Case {
+    let name = format!("cross-entropy, {rows} by {classes}");
+    Case::with_loss(name, [(rows, classes)], move |pass, x, _| {
+        let answers = Vec::from_iter((0..rows).map(|row| (row * 25_131 % classes) as u32));
+        cross_entropy(pass, x, &pass.device().upload(&answers)?)
+    })
+}
+
+pub(super) fn cases() -> Vec<Case> {
+    vec![case(35, 7).quick(), case(300, 2), case(3, 50_265)]
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -25,13 +38,8 @@ mod tests {
 
     #[test]
     fn gradient() {
-        for (rows, columns) in [(1, 2), (35, 7), (3, 301)] {
-            check(&[(rows, columns)], |pass, p| {
-                let classes: Vec<_> = (0..rows).map(|row| (row * 150 % columns) as u32).collect();
-                let classes = pass.device().upload(&classes)?;
-                let logits = as_input(pass, &p[0])?;
-                cross_entropy(pass, &logits, &classes)
-            });
+        for (rows, classes) in [(1, 2), (35, 7), (3, 301)] {
+            check_case(case(rows, classes));
         }
     }
 }

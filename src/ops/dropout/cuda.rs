@@ -11,11 +11,17 @@ impl Argument for Mask {
     }
 }
 
-pub fn apply(cuda: &Cuda, mask: Mask, x: &Buffer, y: &Buffer) -> Result<()> {
+pub fn apply(
+    cuda: &Cuda,
+    mask: Mask,
+    x: &Buffer,
+    residual: Option<&Buffer>,
+    y: &Buffer,
+) -> Result<()> {
     cuda.launch(
         &KERNELS,
         "apply",
         Grid::elements(x.len()),
-        &[&mask, x, y, &x.len()],
+        &[&mask, x, &residual, y, &x.len()],
     )
 }

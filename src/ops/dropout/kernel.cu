@@ -1,4 +1,7 @@
-extern "C" __global__ void apply(Mask mask, const float* x, float* y, int len) {
+// `residual` may be null.
+extern "C" __global__ void apply(Mask mask, const float* x, const float* residual, float* y, int len) {
   int index = element();
-  if (index < len) y[index] = x[index] * mask.factor(index);
+  if (index >= len) return;
+  float kept = x[index] * mask.factor(index);
+  y[index] = residual ? kept + residual[index] : kept;
 }

@@ -1,4 +1,4 @@
-//! `y = x * keep / (1 - rate)`, and the same for the gradient.
+//! `y = x * keep / (1 - rate)`, perhaps plus a residual. The gradient takes the same mask.
 //!
 //! Whether an element is kept is a hash of its index and a key, so no mask is stored, other ops
 //! can fuse it in, and every device draws the same one.
@@ -6,6 +6,7 @@
 mod cpu;
 mod cuda;
 
+use super::case::{Case, DROPOUT};
 use crate::tensor::{Pass, Tensor, dispatch};
 use anyhow::Result;
 
@@ -52,16 +53,44 @@ pub fn dropout(pass: &mut Pass, x: Tensor, rate: f32) -> Result<Tensor> {
     if mask.threshold == 0 {
         return Ok(x);
     }
-    let y = pass.device().scratch(x.values().len())?;
-    dispatch!(y.device(), apply(mask, x.values(), &y))?;
-    let input = x.node();
-    Ok(
-        pass.record(y, (x.rows(), x.columns()), move |dy, gradients| {
-            let dx = dy.device().scratch(dy.len())?;
-            dispatch!(dy.device(), apply(mask, &dy, &dx))?;
-            gradients.add(&input, dx)
-        }),
-    )
+    masked(pass, &x, mask, None)
+}
+
+pub fn residual_dropout(
+    pass: &mut Pass,
+    x: &Tensor,
+    rate: f32,
+    residual: &Tensor,
+) -> Result<Tensor> {
+    assert_eq!(x.values().len(), residual.values().len());
+    let mask = Mask::draw(pass, rate);
+    masked(pass, x, mask, Some(residual))
+}
+
+fn masked(pass: &mut Pass, x: &Tensor, mask: Mask, residual: Option<&Tensor>) -> Result<Tensor> {
+    let (y, shape) = (
+        pass.device().scratch(x.values().len())?,
+        (x.rows(), x.columns()),
+    );
+    dispatch!(
+        y.device(),
+        apply(mask, x.values(), residual.map(Tensor::values), &y)
+    )?;
+    let (input, residual) = (x.node(), residual.map(Tensor::node));
+    Ok(pass.record(y, shape, move |dy, gradients| {
+        let dx = dy.device().scratch(dy.len())?;
+        dispatch!(dy.device(), apply(mask, &dy, None, &dx))?;
+        gradients.add(&input, dx)?;
+        residual.map_or(Ok(()), |residual| gradients.add(&residual, dy))
+    }))
+}
+
+pub(super) fn cases() -> Vec<Case> {
+    let case = Case::new("dropout".into(), [(17, 19)], |pass, x, _| {
+        let y = dropout(pass, x.clone(), DROPOUT)?;
+        residual_dropout(pass, &y, DROPOUT, x)
+    });
+    vec![case.quick()]
 }
 
 #[cfg(test)]
@@ -71,11 +100,7 @@ mod tests {
 
     #[test]
     fn gradient() {
-        check(&[(7, 19)], |pass, p| {
-            let x = as_input(pass, &p[0])?;
-            let y = dropout(pass, x, 0.3)?;
-            probe(pass, &y)
-        });
+        cases().into_iter().for_each(check_case);
     }
 
     #[test]

@@ -4,6 +4,7 @@
 mod cpu;
 mod cuda;
 
+use super::case::{Case, lookup};
 use crate::tensor::{Buffer, Device, Parameter, Pass, Tensor, dispatch};
 use anyhow::Result;
 
@@ -74,19 +75,31 @@ pub fn select_rows(pass: &mut Pass, x: &Tensor, lookup: &Lookup) -> Result<Tenso
     }))
 }
 
+/// Some rows are read many times, and some never.
+fn case(rows: usize, width: usize) -> Case {
+    let (name, table) = (format!("embedding, {rows} by {width}"), (rows, width));
+    Case::new(name, [table, table, (1, width)], move |pass, x, p| {
+        let (squares, zeros) = (
+            lookup(pass, 45, |n| n * n % rows)?,
+            lookup(pass, 45, |_| 0)?,
+        );
+        let summed = embedding(pass, &[(&p[0], &squares), (&p[1], &zeros)])?;
+        let selected = select_rows(pass, x, &squares)?;
+        super::join_columns(pass, &[&summed, &selected])
+    })
+}
+
+pub(super) fn cases() -> Vec<Case> {
+    vec![case(9, 37).quick(), case(1, 1), case(50, 768)]
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::ops::testing::*;
 
     #[test]
-    fn gradient_with_repeated_and_unread_rows() {
-        check(&[(9, 37), (3, 37)], |pass, p| {
-            let tokens = Lookup::new(pass.device(), vec![8, 0, 8, 3, 8, 0, 5])?;
-            let positions = Lookup::new(pass.device(), vec![0, 1, 2, 0, 0, 1, 2])?;
-            let y = embedding(pass, &[(&p[0], &tokens), (&p[1], &positions)])?;
-            let y = select_rows(pass, &y, &Lookup::new(pass.device(), vec![6, 0, 2, 6, 1])?)?;
-            probe(pass, &y)
-        });
+    fn gradient() {
+        check_case(case(9, 37));
     }
 }

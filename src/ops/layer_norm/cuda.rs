@@ -1,6 +1,6 @@
 use super::LayerNorm;
-use crate::tensor::Buffer;
 use crate::tensor::cuda::{Cuda, Grid, Module};
+use crate::tensor::{Buffer, Parameter};
 use anyhow::Result;
 
 static KERNELS: Module = Module::new("layer_norm", include_str!("kernel.cu"));
@@ -17,7 +17,7 @@ pub fn forward(
     residual: Option<&Buffer>,
     y: &Buffer,
 ) -> Result<()> {
-    let (rows, weights) = (op.inverse_deviations.len(), &op.weights);
+    let rows = op.inverse_deviations.len();
     cuda.launch(
         &KERNELS,
         "forward",
@@ -26,9 +26,9 @@ pub fn forward(
             x,
             &residual,
             &op.mask,
-            weights.gain.values(),
-            weights.bias.values(),
-            &weights.epsilon,
+            op.gain.values(),
+            &op.bias.as_ref().map(Parameter::values),
+            &op.epsilon,
             &rows,
             &op.width,
             &op.normalized,
@@ -40,7 +40,7 @@ pub fn forward(
 
 pub fn backward(cuda: &Cuda, op: &LayerNorm, dy: &Buffer, dx: Option<&Buffer>) -> Result<()> {
     let (rows, width) = (op.inverse_deviations.len(), op.width);
-    let (gain, bias) = (&op.weights.gain, &op.weights.bias);
+    let (gain, bias) = (&op.gain, op.bias.as_ref());
     cuda.launch(
         &KERNELS,
         "backward_weights",
@@ -51,7 +51,7 @@ pub fn backward(cuda: &Cuda, op: &LayerNorm, dy: &Buffer, dx: Option<&Buffer>) -
             &rows,
             &width,
             gain.gradient(),
-            bias.gradient(),
+            &bias.map(Parameter::gradient),
         ],
     )?;
     cuda.launch(
@@ -66,6 +66,7 @@ pub fn backward(cuda: &Cuda, op: &LayerNorm, dy: &Buffer, dx: Option<&Buffer>) -
             &op.mask,
             &rows,
             &width,
+            &bias.is_some(),
             &dx,
         ],
     )

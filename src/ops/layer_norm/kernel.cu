@@ -1,6 +1,6 @@
 // A warp a row. Between its passes over the row, a lane keeps its own columns in shared memory.
 
-// `residual` may be null.
+// `residual` may be null. `bias` is null for RMS norm.
 extern "C" __global__ void __launch_bounds__(128)
 forward(const float* __restrict__ x, const float* __restrict__ residual, Mask mask, const float* __restrict__ gain,
         const float* __restrict__ bias, float epsilon, int rows, int width, float* __restrict__ normalized,
@@ -14,14 +14,14 @@ forward(const float* __restrict__ x, const float* __restrict__ residual, Mask ma
     int index = first + column;
     sum += z[column] = residual ? fmaf(x[index], mask.factor(index), residual[index]) : x[index];
   }
-  float mean = warp_sum(sum) / width;
+  float mean = bias ? warp_sum(sum) / width : 0.0f;
   for (int column = lane(); column < width; column += WARP) squares = fmaf(z[column] - mean, z[column] - mean, squares);
   float scale = 1.0f / sqrtf(warp_sum(squares) / width + epsilon);
   if (lane() == 0) inverse_deviations[row] = scale;
 #pragma unroll 4
   for (int column = lane(); column < width; column += WARP) {
     float n = normalized[first + column] = (z[column] - mean) * scale;
-    y[first + column] = fmaf(n, gain[column], bias[column]);
+    y[first + column] = fmaf(n, gain[column], bias ? bias[column] : 0.0f);
   }
 }
 
@@ -38,13 +38,13 @@ backward_weights(const float* dy, const float* normalized, int rows, int width, 
     }
   }
   add_strip_sums(gain_sum, d_gain, width);
-  add_strip_sums(bias_sum, d_bias, width);
+  if (d_bias) add_strip_sums(bias_sum, d_bias, width);
 }
 
 // Turns `dy` into `dz`. `dx` may be null.
 extern "C" __global__ void __launch_bounds__(128)
 backward_inputs(float* __restrict__ dy, const float* __restrict__ normalized, const float* inverse_deviations,
-                const float* __restrict__ gain, Mask mask, int rows, int width, float* __restrict__ dx) {
+                const float* __restrict__ gain, Mask mask, int rows, int width, bool centred, float* __restrict__ dx) {
   int row = blockIdx.x * warps() + warp();
   if (row >= rows) return;
   int first = row * width;
@@ -55,7 +55,7 @@ backward_inputs(float* __restrict__ dy, const float* __restrict__ normalized, co
     sum += slope;
     along = fmaf(slope, normalized[first + column], along);
   }
-  float mean = warp_sum(sum) / width, alignment = warp_sum(along) / width;
+  float mean = centred ? warp_sum(sum) / width : 0.0f, alignment = warp_sum(along) / width;
 #pragma unroll 4
   for (int column = lane(); column < width; column += WARP) {
     int index = first + column;

@@ -2,10 +2,13 @@
 //! variance one.
 //!
 //! With `g = dy * gain`: `dz = (g - mean(g) - n * mean(g * n)) / deviation`.
+//!
+//! RMS norm is the same with no bias, and with no mean taken from `z` or from `g`.
 
 mod cpu;
 mod cuda;
 
+use super::case::{Case, DROPOUT};
 use super::dropout::Mask;
 use crate::tensor::{Buffer, Parameter, Pass, Tensor, dispatch};
 use anyhow::Result;
@@ -18,8 +21,17 @@ pub struct NormWeights {
     pub epsilon: f32,
 }
 
+impl NormWeights {
+    fn parts(&self) -> (&Parameter, Option<&Parameter>, f32) {
+        (&self.gain, Some(&self.bias), self.epsilon)
+    }
+}
+
 struct LayerNorm {
-    weights: NormWeights,
+    gain: Parameter,
+    /// Without one, it is RMS norm.
+    bias: Option<Parameter>,
+    epsilon: f32,
     width: usize,
     /// Indexed by the element of `x`.
     mask: Mask,
@@ -29,7 +41,7 @@ struct LayerNorm {
 }
 
 pub fn layer_norm(pass: &mut Pass, x: &Tensor, weights: &NormWeights) -> Result<Tensor> {
-    normalize(pass, x, Mask::KEEP_ALL, None, weights)
+    normalize(pass, x, Mask::KEEP_ALL, None, weights.parts())
 }
 
 pub fn residual_layer_norm(
@@ -41,7 +53,11 @@ pub fn residual_layer_norm(
 ) -> Result<Tensor> {
     assert_eq!(x.values().len(), residual.values().len());
     let mask = Mask::draw(pass, dropout);
-    normalize(pass, x, mask, Some(residual), weights)
+    normalize(pass, x, mask, Some(residual), weights.parts())
+}
+
+pub fn rms_norm(pass: &mut Pass, x: &Tensor, gain: &Parameter, epsilon: f32) -> Result<Tensor> {
+    normalize(pass, x, Mask::KEEP_ALL, None, (gain, None, epsilon))
 }
 
 fn normalize(
@@ -49,14 +65,16 @@ fn normalize(
     x: &Tensor,
     mask: Mask,
     residual: Option<&Tensor>,
-    weights: &NormWeights,
+    (gain, bias, epsilon): (&Parameter, Option<&Parameter>, f32),
 ) -> Result<Tensor> {
     let (device, rows, width) = (pass.device(), x.rows(), x.columns());
-    assert_eq!(weights.gain.values().len(), width);
-    assert_eq!(weights.bias.values().len(), width);
+    assert_eq!(gain.values().len(), width);
+    assert!(bias.is_none_or(|bias| bias.values().len() == width));
     let y = device.scratch(rows * width)?;
     let op = LayerNorm {
-        weights: weights.clone(),
+        gain: gain.clone(),
+        bias: bias.cloned(),
+        epsilon,
         width,
         mask,
         normalized: device.scratch(rows * width)?,
@@ -79,6 +97,28 @@ fn normalize(
     }))
 }
 
+fn case(rows: usize, width: usize) -> Case {
+    let name = format!("layer norm and RMS norm, {rows} by {width}");
+    Case::new(
+        name,
+        [(rows, width), (1, width), (1, width)],
+        |pass, x, p| {
+            let weights = NormWeights {
+                gain: p[0].clone(),
+                bias: p[1].clone(),
+                epsilon: 1e-5,
+            };
+            let y = layer_norm(pass, x, &weights)?;
+            let y = residual_layer_norm(pass, &y, DROPOUT, x, &weights)?;
+            rms_norm(pass, &y, &weights.gain, weights.epsilon)
+        },
+    )
+}
+
+pub(super) fn cases() -> Vec<Case> {
+    vec![case(41, 37).quick(), case(1, 5), case(131, 768)]
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -87,18 +127,7 @@ mod tests {
     #[test]
     fn gradient() {
         for (rows, width) in [(1, 5), (41, 37), (3, 200)] {
-            let shapes = [(rows, width), (rows, width), (1, width), (1, width)];
-            check(&shapes, |pass, p| {
-                let weights = NormWeights {
-                    gain: p[2].clone(),
-                    bias: p[3].clone(),
-                    epsilon: 1e-5,
-                };
-                let (x, residual) = (as_input(pass, &p[0])?, as_input(pass, &p[1])?);
-                let y = residual_layer_norm(pass, &x, 0.2, &residual, &weights)?;
-                let y = layer_norm(pass, &y, &weights)?;
-                probe(pass, &y)
-            });
+            check_case(case(rows, width));
         }
     }
 }

@@ -5,11 +5,12 @@ use crate::tensor::cpu::{Cpu, Matrix, MatrixMut, Start, math};
 pub fn forward(cpu: &Cpu, op: &Linear, y: &Buffer) {
     let (inputs, outputs) = (op.weight.columns(), op.weight.rows());
     let y = &mut *y.host_mut();
+    let bias = op.bias.as_ref().map(|bias| bias.values().host());
     cpu.product(
         Matrix::new(&op.x.values().host(), inputs),
         Matrix::new(&op.weight.values().host(), inputs).t(),
         MatrixMut::new(y, outputs),
-        Start::Bias(&op.bias.values().host()),
+        bias.as_deref().map_or(Start::Zero, Start::Bias),
     );
     let mut slopes = op.slopes.as_ref().map(Buffer::host_mut);
     let (slopes, mask) = (slopes.as_deref_mut(), op.mask);
@@ -57,7 +58,8 @@ fn activate(
 
 pub fn backward(cpu: &Cpu, op: &Linear, dy: &Buffer, dx: Option<&Buffer>) {
     let (inputs, outputs) = (op.weight.columns(), op.weight.rows());
-    let (dy, d_bias) = (&mut *dy.host_mut(), &mut *op.bias.gradient().host_mut());
+    let dy = &mut *dy.host_mut();
+    let mut d_bias = op.bias.as_ref().map(|bias| bias.gradient().host_mut());
     let slopes = op.slopes.as_ref().map(Buffer::host);
     cpu.vectorized(
         #[inline(always)]
@@ -68,7 +70,9 @@ pub fn backward(cpu: &Cpu, op: &Linear, dy: &Buffer, dx: Option<&Buffer>) {
                         *dy *= slope;
                     }
                 }
-                math::add(d_bias, dy);
+                if let Some(d_bias) = &mut d_bias {
+                    math::add(d_bias, dy);
+                }
             }
         },
     );

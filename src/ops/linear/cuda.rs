@@ -1,6 +1,6 @@
 use super::{Activation, Linear};
-use crate::tensor::Buffer;
 use crate::tensor::cuda::{Cuda, Grid, Matrix, Module, Start};
+use crate::tensor::{Buffer, Parameter};
 use anyhow::Result;
 
 static KERNELS: Module = Module::new("linear", include_str!("kernel.cu"));
@@ -12,8 +12,10 @@ pub fn forward(cuda: &Cuda, op: &Linear, y: &Buffer) -> Result<()> {
         Matrix::new(op.weight.values(), inputs),
     );
     cuda.product(x, weight.t(), Matrix::new(y, outputs), Start::Zero)?;
-    let (grid, bias, slopes) = (Grid::elements(len), op.bias.values(), op.slopes.as_ref());
+    let (grid, slopes) = (Grid::elements(len), op.slopes.as_ref());
+    let bias = &op.bias.as_ref().map(Parameter::values);
     match op.activation {
+        Activation::Identity if bias.is_none() => Ok(()),
         Activation::Identity => cuda.launch(&KERNELS, "identity", grid, &[y, bias, &outputs, &len]),
         Activation::Relu => {
             cuda.launch(&KERNELS, "relu", grid, &[y, bias, &outputs, &len, &slopes])
@@ -28,7 +30,16 @@ pub fn forward(cuda: &Cuda, op: &Linear, y: &Buffer) -> Result<()> {
 }
 
 pub fn backward(cuda: &Cuda, op: &Linear, dy: &Buffer, dx: Option<&Buffer>) -> Result<()> {
-    cuda.add_column_sums(dy, op.slopes.as_ref(), op.bias.gradient())?;
+    match (&op.bias, &op.slopes) {
+        (Some(bias), slopes) => cuda.add_column_sums(dy, slopes.as_ref(), bias.gradient())?,
+        (None, Some(slopes)) => cuda.launch(
+            &KERNELS,
+            "multiply",
+            Grid::elements(dy.len()),
+            &[dy, slopes, &dy.len()],
+        )?,
+        (None, None) => {}
+    }
     let dy = Matrix::new(dy, op.weight.rows());
     let matrix = |buffer| Matrix::new(buffer, op.weight.columns());
     cuda.product(

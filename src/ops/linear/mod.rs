@@ -5,11 +5,12 @@
 mod cpu;
 mod cuda;
 
+use super::case::{Case, DROPOUT};
 use super::dropout::Mask;
 use crate::tensor::{Buffer, Parameter, Pass, Tensor, dispatch};
 use anyhow::Result;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Activation {
     Identity,
     Relu,
@@ -22,7 +23,7 @@ pub enum Activation {
 struct Linear {
     x: Tensor,
     weight: Parameter,
-    bias: Parameter,
+    bias: Option<Parameter>,
     activation: Activation,
     /// Indexed by the element of the output.
     mask: Mask,
@@ -34,16 +35,16 @@ pub fn linear(
     pass: &mut Pass,
     x: &Tensor,
     weight: &Parameter,
-    bias: &Parameter,
+    bias: Option<&Parameter>,
     activation: Activation,
 ) -> Result<Tensor> {
     assert_eq!(x.columns(), weight.columns());
-    assert_eq!(bias.values().len(), weight.rows());
+    assert!(bias.is_none_or(|bias| bias.values().len() == weight.rows()));
     let y = pass.device().scratch(x.rows() * weight.rows())?;
     let op = Linear {
         x: x.clone(),
         weight: weight.clone(),
-        bias: bias.clone(),
+        bias: bias.cloned(),
         activation,
         mask: match activation {
             Activation::Gelu { dropout } => Mask::draw(pass, dropout),
@@ -64,6 +65,33 @@ pub fn linear(
     )
 }
 
+const GELU: Activation = Activation::Gelu { dropout: DROPOUT };
+
+/// The same weights, with and without the bias.
+fn case(rows: usize, inputs: usize, outputs: usize, activation: Activation) -> Case {
+    let name = format!("linear, {rows} by {inputs} to {outputs}, {activation:?}");
+    Case::new(
+        name,
+        [(rows, inputs), (outputs, inputs), (1, outputs)],
+        move |pass, x, p| {
+            let biased = linear(pass, x, &p[0], Some(&p[1]), activation)?;
+            let plain = linear(pass, x, &p[0], None, activation)?;
+            super::join_columns(pass, &[&biased, &plain])
+        },
+    )
+}
+
+pub(super) fn cases() -> Vec<Case> {
+    vec![
+        case(7, 19, 35, Activation::Relu).quick(),
+        case(3, 5, 7, Activation::Identity).quick(),
+        case(131, 5, 11, GELU).quick(),
+        case(1, 1, 1, GELU),
+        case(601, 200, 100, GELU),
+        case(3, 768, 3072, GELU),
+    ]
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -72,13 +100,8 @@ mod tests {
     #[test]
     fn gradient() {
         for (rows, inputs, outputs) in [(1, 1, 1), (7, 19, 35), (70, 3, 5)] {
-            for activation in [Activation::Identity, Activation::Gelu { dropout: 0.2 }] {
-                let shapes = [(rows, inputs), (outputs, inputs), (1, outputs)];
-                check(&shapes, |pass, p| {
-                    let x = as_input(pass, &p[0])?;
-                    let y = linear(pass, &x, &p[1], &p[2], activation)?;
-                    probe(pass, &y)
-                });
+            for activation in [Activation::Identity, GELU] {
+                check_case(case(rows, inputs, outputs, activation));
             }
         }
     }
@@ -92,7 +115,7 @@ mod tests {
         ];
         check_at(&point, |pass, p| {
             let x = Tensor::constant(pass.device().upload(&random(1, 21))?, (7, 3));
-            let y = linear(pass, &x, &p[0], &p[1], Activation::Relu)?;
+            let y = linear(pass, &x, &p[0], Some(&p[1]), Activation::Relu)?;
             probe(pass, &y)
         });
     }

@@ -3,6 +3,7 @@
 mod cpu;
 mod cuda;
 
+use super::case::{Case, RAGGED, sequences, tokens};
 use crate::tensor::{Buffer, Pass, Sequences, Tensor, dispatch};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -50,6 +51,16 @@ pub fn pool(
     }))
 }
 
+pub(super) fn cases() -> Vec<Case> {
+    let case = |pooling| {
+        let name = format!("pool, {pooling:?}");
+        Case::new(name, [(tokens(RAGGED), 19)], move |pass, x, _| {
+            pool(pass, x, &sequences(pass, RAGGED)?, pooling)
+        })
+    };
+    Vec::from([Pooling::Max, Pooling::Mean, Pooling::First].map(|kind| case(kind).quick()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -58,15 +69,10 @@ mod tests {
     #[test]
     fn gradient() {
         // A column's values are far enough apart that a small step changes no winner.
-        let spread = (0..TOKENS * 19).map(|index| (index * 37 % 101) as f32 / 25.0 - 2.0);
-        let point = [((TOKENS, 19), spread.collect())];
-        for pooling in [Pooling::Max, Pooling::Mean, Pooling::First] {
-            check_at(&point, |pass, p| {
-                let sequences = Sequences::new(pass.device(), LENGTHS)?;
-                let x = as_input(pass, &p[0])?;
-                let y = pool(pass, &x, &sequences, pooling)?;
-                probe(pass, &y)
-            });
+        let spread = (0..tokens(RAGGED) * 19).map(|index| (index * 37 % 101) as f32 / 25.0 - 2.0);
+        let point = [((tokens(RAGGED), 19), spread.collect())];
+        for case in cases() {
+            check_at(&point, |pass, p| case.loss(pass, p));
         }
     }
 }

@@ -63,23 +63,9 @@ pub(super) fn survey(path: &str, outline: &Outline) -> Survey {
     let file = File::new(path, outline);
     let mut survey = Survey {
         module: file.module.clone(),
+        sites: file.sites(),
         ..Survey::default()
     };
-    for (index, statement) in outline.statements.iter().enumerate() {
-        if statement.kind == Kind::Try {
-            let is_handler = |&header: &usize| file.kind(header) == Kind::Except;
-            let handler = outline.ancestors(index).filter(is_handler).last();
-            let (surroundings, calls) =
-                file.describe(index + 1..statement.end, Some(handler.unwrap_or(index)));
-            let site = Site {
-                line: statement.line,
-                cell: statement.cell,
-                in_handler: handler.is_some(),
-                surroundings,
-            };
-            survey.sites.push((site, calls));
-        }
-    }
     for index in file.visible(0..outline.statements.len()) {
         match file.kind(index) {
             Kind::Def => survey.functions.push(file.function(index)),
@@ -93,6 +79,12 @@ pub(super) fn survey(path: &str, outline: &Outline) -> Survey {
         }
     }
     survey
+}
+
+/// The try statements of one file, with no call followed.
+pub(super) fn own_sites(path: &str, outline: &Outline) -> impl Iterator<Item = Site> + use<> {
+    let sites = File::new(path, outline).sites();
+    sites.into_iter().map(|(site, _)| site)
 }
 
 struct File<'a> {
@@ -127,6 +119,25 @@ impl<'a> File<'a> {
             }
         }
         file
+    }
+
+    fn sites(&self) -> Vec<(Site, Vec<Call>)> {
+        let statements = self.outline.statements.iter().enumerate();
+        let tries = statements.filter(|(_, statement)| statement.kind == Kind::Try);
+        let sites = tries.map(|(index, statement)| {
+            let is_handler = |&header: &usize| self.kind(header) == Kind::Except;
+            let handler = self.outline.ancestors(index).filter(is_handler).last();
+            let (surroundings, calls) =
+                self.describe(index + 1..statement.end, Some(handler.unwrap_or(index)));
+            let site = Site {
+                line: statement.line,
+                cell: statement.cell,
+                in_handler: handler.is_some(),
+                surroundings,
+            };
+            (site, calls)
+        });
+        sites.collect()
     }
 
     fn kind(&self, index: usize) -> Kind {

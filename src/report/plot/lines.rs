@@ -32,6 +32,8 @@ pub enum Scale {
     Diagonal,
     /// The axes fit the points. That of x is logarithmic if they are positive and span a factor of 4.
     Fitted,
+    /// For lines of many points, with x from -1 to 1: the axes fit them, and only a point with a bar is marked.
+    Smooth,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -60,17 +62,21 @@ impl LinePlot {
         );
         let (xs, ys) = match self.scale {
             Scale::Diagonal => (ticks(0.0, 1.0), ticks(0.0, 1.0)),
-            Scale::Fitted => {
+            Scale::Fitted | Scale::Smooth => {
                 let mut xs = Vec::from_iter(points().map(|point| point.0));
                 xs.sort_by(f64::total_cmp);
                 xs.dedup();
+                if self.scale == Scale::Smooth {
+                    let (first, last) = ((xs[0] * 5.0).floor(), (xs[xs.len() - 1] * 5.0).ceil());
+                    xs = Vec::from_iter((first as i32..=last as i32).map(|it| f64::from(it) / 5.0));
+                }
                 let low = points().map(|(_, y, bar)| y - bar).fold(1.0, f64::min);
                 let high = points().map(|(_, y, bar)| y + bar).fold(0.0, f64::max);
                 (xs, ticks(low, high))
             }
         };
         let (first, last) = (xs[0], xs[xs.len() - 1]);
-        let is_log = first > 0.0 && last >= 4.0 * first;
+        let is_log = self.scale == Scale::Fitted && first > 0.0 && last >= 4.0 * first;
         let along = |x: f64| if is_log { x.ln() } else { x };
 
         let mut sheet = Sheet {
@@ -119,7 +125,11 @@ impl LinePlot {
                 dashes: &[],
                 ..pen(line.style)
             };
-            for &(x, y, bar) in &line.points {
+            for &(x, y, bar) in line
+                .points
+                .iter()
+                .filter(|it| self.scale != Scale::Smooth || it.2 > 0.0)
+            {
                 let x = across(x);
                 sheet.line(solid(2), [(x, down(y - bar)), (x, down(y + bar))]);
                 sheet.line(solid(10), [(x, down(y) - 1), (x, down(y) + 1)]);

@@ -71,6 +71,6 @@ fn value_and_deviation(cell: &Cell) -> (String, String) {
         Cell::Count(count) => (count.to_string(), String::new()),
         Cell::Mean {
             mean, deviation, ..
-        } => (decimal(*mean), decimal(*deviation)),
+        } => (decimal(*mean), deviation.map(decimal).unwrap_or_default()),
     }
 }

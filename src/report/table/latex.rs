@@ -70,7 +70,8 @@ fn show(cell: &Cell, column: usize, columns: usize) -> String {
                 // Unlike \textbf, this series keeps the digits' width, so columns still line up.
                 mean = format!(r"{{\fontseries{{b}}\selectfont {mean}}}");
             }
-            format!(r"{mean}\,$\pm$\,{}", decimal(*deviation))
+            let spread = deviation.map(|it| format!(r"\,$\pm$\,{}", decimal(it)));
+            mean + &spread.unwrap_or_default()
         }
         Cell::Note(text) => {
             let span = columns - column;

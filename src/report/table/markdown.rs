@@ -75,7 +75,12 @@ fn show(cell: &Cell) -> String {
             best,
         } => {
             let bold = if *best { "**" } else { "" };
-            format!("{bold}{}{bold} ± {}", decimal(*mean), decimal(*deviation))
+            let spread = deviation.map(|it| format!(" ± {}", decimal(it)));
+            format!(
+                "{bold}{}{bold}{}",
+                decimal(*mean),
+                spread.unwrap_or_default()
+            )
         }
     }
 }

@@ -15,7 +15,8 @@ pub enum Cell {
     /// Shown to three decimals, and in bold if it is the `best`.
     Mean {
         mean: f64,
-        deviation: f64,
+        /// None for a single measurement.
+        deviation: Option<f64>,
         best: bool,
     },
     /// Spans the rest of its row, as in "not run: no checkpoint".
@@ -116,7 +117,7 @@ mod tests {
     fn example() -> Table {
         let mean = |mean, best| Cell::Mean {
             mean,
-            deviation: 0.02,
+            deviation: Some(0.02),
             best,
         };
         let mut table = Table::new("Scores.", ["Model", "Samples", "F1"]);

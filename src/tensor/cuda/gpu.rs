@@ -8,6 +8,7 @@ use cudarc::driver::{CudaContext, DriverError};
 use std::sync::{Arc, OnceLock};
 
 const OLDEST_CUDA: i32 = 12;
+const OLDEST_IN_CUDA_13: i32 = 75;
 const LEAST_FREE_BYTES: usize = 1 << 30;
 
 /// The first GPU that `CUDA_VISIBLE_DEVICES` shows, shared by every thread.
@@ -67,10 +68,12 @@ impl Gpu {
                 cudarc::cublas::sys::is_culib_present(),
             )
         };
+        let (major, minor) = context.compute_capability()?;
+        let architecture = 10 * major + minor;
         let remedy = |wheel: &str| {
-            let wheel = match driver_version.0 {
-                12 => format!("{wheel}-cu12"),
-                _ => format!("'{wheel}==13.0.*'"),
+            let wheel = match driver_version.0 == 12 || architecture < OLDEST_IN_CUDA_13 {
+                true => format!("{wheel}-cu12"),
+                false => format!("'{wheel}==13.0.*'"),
             };
             format!(
                 "install the CUDA toolkit or `pip install {wheel}`, and add its lib folder to LD_LIBRARY_PATH"
@@ -95,6 +98,23 @@ impl Gpu {
                 remedy("nvidia-cuda-nvrtc")
             );
         }
+        // The loader takes releases as old as CUDA 9, and panics at a function that they lack.
+        ensure!(
+            nvrtc_version.0 >= OLDEST_CUDA
+                && module::nvrtc_architectures()?.contains(&architecture),
+            "NVRTC {}.{} cannot compile the kernels for this GPU (sm_{architecture}); {}",
+            nvrtc_version.0,
+            nvrtc_version.1,
+            remedy("nvidia-cuda-nvrtc")
+        );
+        // SAFETY: the library is present, and the symbol is not called.
+        let workspaces =
+            unsafe { cudarc::cublas::sys::culib().get::<fn()>(b"cublasSetWorkspace_v2") };
+        ensure!(
+            workspaces.is_ok(),
+            "cuBLAS is too old; {}",
+            remedy("nvidia-cublas")
+        );
 
         let (name, (free_bytes, _)) = (context.name()?, context.mem_get_info()?);
         ensure!(
@@ -106,12 +126,11 @@ impl Gpu {
         );
         // SAFETY: tracking orders the use of one buffer by several streams, and ours have one each.
         unsafe { context.disable_event_tracking() };
-        let (major, minor) = context.compute_capability()?;
         let shared_bytes =
             context.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
         Ok(Self {
             name,
-            architecture: 10 * major + minor,
+            architecture,
             driver_version,
             nvrtc_version,
             free_bytes,

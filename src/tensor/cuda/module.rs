@@ -89,6 +89,17 @@ pub(super) fn nvrtc_version() -> Result<(i32, i32)> {
     Ok((major, minor))
 }
 
+pub(super) fn nvrtc_architectures() -> Result<Vec<i32>> {
+    let mut count = 0;
+    // SAFETY: NVRTC writes one `int`, and then that many.
+    unsafe {
+        sys::nvrtcGetNumSupportedArchs(&mut count).result()?;
+        let mut architectures = vec![0; count as usize];
+        sys::nvrtcGetSupportedArchs(architectures.as_mut_ptr()).result()?;
+        Ok(architectures)
+    }
+}
+
 /// Machine code and the compiler's log. Unlike PTX, machine code loads on a driver that is a
 /// minor version older than NVRTC.
 fn compile(source: &str, architecture: i32, more_options: &[&str]) -> Result<(Vec<u8>, String)> {
@@ -126,6 +137,7 @@ mod tests {
         let paths = files.into_iter().map(|entry| entry.unwrap().into_path());
         let paths: Vec<_> = paths.filter(|path| path.ends_with("kernel.cu")).collect();
         assert!(!paths.is_empty());
+        assert_eq!(nvrtc_architectures().unwrap()[..2], [75, 80]);
         for path in paths {
             let source = std::fs::read_to_string(&path).unwrap();
             assert!(!source.contains("atomicAdd"), "{path:?}");

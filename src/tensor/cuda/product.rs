@@ -3,7 +3,7 @@
 use super::{Cuda, Memory};
 use crate::tensor::{Buffer, Precision};
 use anyhow::{Context, Result};
-use cudarc::cublas::CudaBlas;
+use cudarc::cublas::result as cublas;
 use cudarc::cublas::sys::{self, cublasComputeType_t as Compute, cublasOperation_t as Operation};
 use cudarc::driver::CudaStream;
 use std::ops::Range;
@@ -13,7 +13,7 @@ use std::sync::Arc;
 const WORKSPACE_WORDS: usize = 8 << 20;
 
 pub(super) struct Blas {
-    handle: CudaBlas,
+    handle: sys::cublasHandle_t,
     /// With a workspace of its own, a stream's products neither allocate nor vary from run to run.
     _workspace: Memory,
     compute: Compute,
@@ -22,26 +22,32 @@ pub(super) struct Blas {
 impl Blas {
     pub fn new(stream: &Arc<CudaStream>, precision: Precision) -> Result<Self> {
         let workspace = Memory::new(stream, WORKSPACE_WORDS)?;
-        let handle = CudaBlas::new(stream.clone()).context("cuBLAS cannot start")?;
-        // SAFETY: the workspace has this size, and is dropped after the handle.
-        unsafe {
-            sys::cublasSetWorkspace_v2(
-                *handle.handle(),
-                workspace.address() as _,
-                4 * WORKSPACE_WORDS,
-            )
-        }
-        .result()?;
         let compute = match precision {
             Precision::F32 => Compute::CUBLAS_COMPUTE_32F,
             Precision::Tf32 => Compute::CUBLAS_COMPUTE_32F_FAST_TF32,
             Precision::Bf16 => Compute::CUBLAS_COMPUTE_32F_FAST_16BF,
         };
-        Ok(Self {
-            handle,
+        let address = workspace.address();
+        let blas = Self {
+            handle: cublas::create_handle().context("cuBLAS cannot start")?,
             _workspace: workspace,
             compute,
-        })
+        };
+        // SAFETY: the workspace has this size, keeps the stream alive, and is dropped after the
+        // handle. It is set last, since setting the stream forgets it.
+        unsafe {
+            cublas::set_stream(blas.handle, stream.cu_stream().cast())?;
+            sys::cublasSetWorkspace_v2(blas.handle, address as _, 4 * WORKSPACE_WORDS).result()?;
+        }
+        Ok(blas)
+    }
+}
+
+/// cudarc's own handle panics here if the GPU has failed, which would hide that error.
+impl Drop for Blas {
+    fn drop(&mut self) {
+        // SAFETY: the handle is not used again.
+        _ = unsafe { cublas::destroy_handle(self.handle) };
     }
 }
 
@@ -120,8 +126,24 @@ pub enum Start {
 }
 
 impl Cuda {
-    /// `output = start + a * b`
+    /// `output = start + a * b`, at the device's precision.
     pub fn product(&self, a: Matrix, b: Matrix, output: Matrix, start: Start) -> Result<()> {
+        self.product_by(self.blas.compute, a, b, output, start)
+    }
+
+    /// The same in `f32`, for products too small to repay rounding their factors.
+    pub fn product_f32(&self, a: Matrix, b: Matrix, output: Matrix, start: Start) -> Result<()> {
+        self.product_by(Compute::CUBLAS_COMPUTE_32F, a, b, output, start)
+    }
+
+    fn product_by(
+        &self,
+        compute: Compute,
+        a: Matrix,
+        b: Matrix,
+        output: Matrix,
+        start: Start,
+    ) -> Result<()> {
         let ((rows, depth), (b_depth, columns)) = (a.shape(), b.shape());
         assert!(depth == b_depth && output.shape() == (rows, columns) && !output.transposed);
         let (one, kept) = (1_f32, f32::from(start == Start::Output));
@@ -130,7 +152,7 @@ impl Cuda {
         // SAFETY: each matrix lies within its buffer, and both scalars are read before the return.
         let status = unsafe {
             sys::cublasGemmEx(
-                *self.blas.handle.handle(),
+                self.blas.handle,
                 b.operation(),
                 a.operation(),
                 columns as i32,
@@ -147,7 +169,7 @@ impl Cuda {
                 output.address() as _,
                 float,
                 output.stride as i32,
-                self.blas.compute,
+                compute,
                 sys::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT,
             )
         };

@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Installs the program away from the checkout, and uses it as a new user would.
+#
+# Usage: test-install.sh [package|git] [options of cargo install]
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+# The dev profile reuses the dependencies that the tests have built.
+CARGO_TARGET_DIR=$(realpath "${CARGO_TARGET_DIR:-target}")
+export CARGO_TARGET_DIR
+
+if [[ ${1:-package} == git ]]; then
+    origin=(--git "file://$PWD" --rev "$(git rev-parse HEAD)")
+else
+    cargo package --locked --no-verify --allow-dirty --target-dir "$folder"
+    tar -xzf "$folder"/package/catchwise-*.crate -C "$folder"
+    origin=(--path "$(echo "$folder"/catchwise-*)")
+fi
+cd "$folder"
+cargo install --locked --debug --root installed "${origin[@]}" "${@:2}"
+rm -rf package catchwise-*
+export PATH=$folder/installed/bin:$PATH CATCHWISE_CACHE=$folder/cache
+
+catchwise init study
+cd study
+catchwise run starter.toml
+[[ $(grep -c ',auprc,' results/starter/summary.csv) == 3 ]]
+
+printf 'try:\n    port = settings["port"]\nexcept:\n    port = 80\n' >example.py
+catchwise suggest example.py >findings || [[ $? == 1 ]]
+grep -F '`KeyError`' findings
+catchwise completions bash | bash -n

@@ -1,0 +1,88 @@
+//! `catchwise export`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use super::experiment::{Loaded, SpecArgs};
+use super::runner::{self, Runner};
+use super::studies::for_study;
+use crate::harness::study::{Selection, Study, card};
+use crate::harness::{Graph, Output, files};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    source: SpecArgs,
+    /// The model, by its name in the spec
+    #[arg(long, value_name = "NAME")]
+    model: String,
+    /// The data set that it learns from, if the spec has several
+    #[arg(long, value_name = "NAME")]
+    dataset: Option<String>,
+    /// The folder to write
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Replace an earlier model in that folder
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    runner: runner::Args,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let spec = args.source.load()?;
+    for_study!(spec.study()?, spec.study_error(), export(&spec, args))
+}
+
+fn export<S: Study>(spec: &Loaded, args: &Args) -> Result<()> {
+    let sweep = spec.sweep::<S>()?;
+    let experiment = sweep.plain().context(
+        "a sweep has many models; extend this spec with `drop = [\"sweep\"]`, and set the values that you chose",
+    )?;
+    let runner = Runner::new(&args.runner, &sweep)?;
+    let mut graph = Graph::default();
+    let selection = Selection {
+        datasets: Vec::from_iter(args.dataset.clone()),
+        models: vec![args.model.clone()],
+    };
+    let rows = selection.rows(&experiment.plan(&mut graph, runner.hardware))?;
+    let [row] = &rows[..] else {
+        let names = Vec::from_iter(rows.iter().map(|row| row.dataset.as_str()));
+        bail!("choose a data set with --dataset: {}", names.join(", "));
+    };
+    let target = (row.export).with_context(|| format!("`{}` has no model to export", row.model))?;
+    runner.run(&graph, &[target], |step, outcome| {
+        if step != target {
+            return Ok(Vec::new());
+        }
+        match outcome.output() {
+            Ok(output) => copy(output, &args.out, args.force)?,
+            Err(reason) => bail!("cannot train `{}`: {reason}", row.model),
+        }
+        Ok(vec![format!("The model is in {}.", args.out.display())])
+    })
+}
+
+/// Writes nothing if that would change or remove a file, unless `force` is set.
+fn copy(output: &Output, to: &Path, force: bool) -> Result<()> {
+    let copies = || (output.files()).map(|file| (output.folder().join(file), to.join(file)));
+    // Left in place, an earlier model could be read instead of this one.
+    let mut stale = card::files_of_model(to);
+    stale.retain(|file| copies().all(|(_, target)| target != *file));
+    let mut lost = stale.clone();
+    for (source, target) in copies() {
+        if target.exists() && files::checksum(&target)? != files::checksum(&source)? {
+            lost.push(target);
+        }
+    }
+    if let Some(file) = lost.last().filter(|_| !force) {
+        bail!(
+            "{} holds something else; name another folder, or add --force. The trained model stays in the cache",
+            file.display()
+        );
+    }
+    copies().try_for_each(|(source, target)| files::write(&target, fs::read(source)?))?;
+    stale.iter().try_for_each(|file| files::remove(file))
+}

@@ -1,0 +1,44 @@
+//! `catchwise init`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+
+use super::print;
+use crate::exceptions::Experiment;
+use crate::harness::{self, files};
+
+const SPEC: &str = "starter.toml";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder to write it in, which is made if need be
+    folder: PathBuf,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let schema = serde_json::to_string_pretty(&harness::schema::<Experiment>())? + "\n";
+    let starter = [
+        (SPEC, include_str!("../../experiments/starter.toml")),
+        (
+            "corpora/packages.tsv",
+            include_str!("../../experiments/corpora/packages.tsv"),
+        ),
+        ("spec.schema.json", &schema),
+    ];
+    let starter = starter.map(|(name, text)| (args.folder.join(name), text));
+    for (path, text) in &starter {
+        ensure!(
+            !path.exists() || files::read_text(path)? == *text,
+            "{} is there already, and would be lost; name another folder",
+            path.display()
+        );
+    }
+    for (path, text) in &starter {
+        files::write(path, text)?;
+    }
+    print(&format!(
+        "Wrote a starter study to {}. In that folder, run:\n\n    catchwise run {SPEC}",
+        args.folder.display()
+    ))
+}

@@ -1,0 +1,29 @@
+//! `catchwise lsp`: the language server, over standard input and output.
+
+use std::io::{self, BufReader};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use crate::suggest::lsp;
+
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "An editor starts it; docs/suggest.md shows the set-up.\n\n\
+    Example:\n  catchwise lsp"
+)]
+pub struct Args {
+    /// Rank with an exported model, in place of the built-in one
+    #[arg(long, value_name = "DIR")]
+    model: Option<PathBuf>,
+    /// Some editors add this to every server's command.
+    #[arg(long = "stdio", hide = true)]
+    _stdio: bool,
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    let input = BufReader::new(io::stdin());
+    let was_shut_down = lsp::serve(input, &mut io::stdout(), args.model.as_deref())?;
+    Ok(ExitCode::from(u8::from(!was_shut_down)))
+}

@@ -1,0 +1,193 @@
+//! `catchwise similar`.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use indicatif::ProgressBar;
+
+use super::{note, print};
+use crate::hardware::{self, Hardware, Request};
+use crate::harness::files;
+use crate::report::csv_text;
+use crate::similarity::{Contest, DECIMALS, Model, closest, programs};
+
+const DEFAULT_TOP: usize = 20;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  catchwise similar --model out/siamese a.cpp b.cpp
+  catchwise similar --model out/siamese submissions --top 50
+  catchwise similar --model out/siamese test.csv --out submission.csv")]
+pub struct Args {
+    /// A C or C++ file; or a folder or archive of them; or a CSV of pair_id,code1,code2
+    path: PathBuf,
+    /// The file to compare it with
+    other: Option<PathBuf>,
+    /// A folder that `just similarity` or `catchwise export` wrote
+    #[arg(long, value_name = "DIR")]
+    model: PathBuf,
+    /// How many of a folder's closest pairs to list [default: 20]
+    #[arg(long, value_name = "N", conflicts_with = "other")]
+    top: Option<NonZeroUsize>,
+    /// Write the answer to this file, whole or not at all
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Where the networks run
+    #[arg(long, value_enum, default_value_t)]
+    device: Request,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    (args.path.metadata()).with_context(|| format!("cannot read {}", args.path.display()))?;
+    args.check_out()?;
+    let model = Model::load(&args.model)?;
+    let hardware = hardware::choose(args.device)?.hardware;
+    let answer = match &args.other {
+        Some(other) => compare([&args.path, other], &model, hardware)?,
+        None if programs::is_collection(&args.path) => {
+            let top = args.top.map_or(DEFAULT_TOP, NonZeroUsize::get);
+            list_closest(&args.path, top, &model, hardware)?
+        }
+        None => {
+            let path = args.path.display();
+            ensure!(
+                args.top.is_none(),
+                "--top needs a folder or an archive, and {path} is neither"
+            );
+            ensure!(
+                !programs::is_source(&args.path.to_string_lossy()),
+                "{path} is one program; give a second to compare it with"
+            );
+            submission(&args.path, &model, hardware)?
+        }
+    };
+    match &args.out {
+        Some(out) => files::write(out, answer),
+        None => print(answer.trim_end()),
+    }
+}
+
+impl Args {
+    /// Before the work, which may be long.
+    fn check_out(&self) -> Result<()> {
+        let Some(out) = &self.out else { return Ok(()) };
+        let lies_in = |input: &PathBuf| {
+            let both = out.canonicalize().ok().zip(input.canonicalize().ok());
+            both.is_some_and(|(out, input)| out.starts_with(input))
+        };
+        let is_program = self.path.is_file() || programs::is_program(&out.to_string_lossy());
+        let mut inputs = (is_program.then_some(&self.path).into_iter())
+            .chain(&self.other)
+            .chain([&self.model]);
+        let name = out.display();
+        ensure!(
+            !inputs.any(lies_in),
+            "--out would write over an input, {name}; name another file"
+        );
+        ensure!(
+            !out.exists() || out.is_file(),
+            "--out needs a plain file, and {name} is none"
+        );
+        let whole = std::path::absolute(out)?;
+        let nearest = whole.ancestors().skip(1).find(|folder| folder.exists());
+        tempfile::tempfile_in(nearest.unwrap_or(&whole))
+            .map(drop)
+            .with_context(|| format!("cannot write {name}"))
+    }
+}
+
+fn compare(paths: [&Path; 2], model: &Model, hardware: Hardware) -> Result<String> {
+    let texts = [programs::read_one(paths[0])?, programs::read_one(paths[1])?];
+    for path in paths
+        .iter()
+        .filter(|it| !programs::is_program(&it.to_string_lossy()))
+    {
+        note(&format!("reading {} as C or C++", path.display()));
+    }
+    let vectors = model.embed(&texts, hardware)?;
+    let score = vectors[0].score(&vectors[1]);
+    let verdict = if model.is_similar(score) {
+        "similar"
+    } else {
+        "different"
+    };
+    Ok(format!(
+        "{verdict}: score {score:.DECIMALS$}, threshold {}\n",
+        model.threshold()
+    ))
+}
+
+fn list_closest(folder: &Path, top: usize, model: &Model, hardware: Hardware) -> Result<String> {
+    let (programs, empty): (Vec<_>, Vec<_>) = programs::read(folder)?
+        .into_iter()
+        .partition(|it| programs::has_code(&it.text));
+    if let Some(first) = empty.first() {
+        note(&format!(
+            "passed over files with no code: {}, from {:?} on",
+            empty.len(),
+            first.name
+        ));
+    }
+    let (names, texts): (Vec<_>, Vec<_>) =
+        programs.into_iter().map(|it| (it.name, it.text)).unzip();
+    ensure!(
+        texts.len() >= 2,
+        "{} needs at least two programs, in files that end in .{}",
+        folder.display(),
+        programs::EXTENSIONS.join(", .")
+    );
+    let vectors = model.embed(&texts, hardware)?;
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(["first", "second", "score", "similar"])?;
+    for ([a, b], score) in closest(&vectors, top) {
+        let similar = u8::from(model.is_similar(score)).to_string();
+        writer.write_record([
+            csv_text(&names[a]),
+            csv_text(&names[b]),
+            format!("{score:.DECIMALS$}"),
+            similar,
+        ])?;
+    }
+    Ok(String::from_utf8(writer.into_inner()?)?)
+}
+
+fn submission(table: &Path, model: &Model, hardware: Hardware) -> Result<String> {
+    let contest = Contest::open(table)?;
+    ensure!(
+        contest.is_whole.contains(&true),
+        "no row of {} holds two programs; `code1` and `code2` need their text, not the names of files",
+        table.display()
+    );
+    note(&format!(
+        "pairs: {}; distinct programs: {}",
+        contest.ids.len(),
+        contest.programs
+    ));
+    let pairs = || contest.ids.iter().zip(&contest.is_whole);
+    let mut lacking = pairs().filter(|(_, is_whole)| !**is_whole);
+    if let Some((first, _)) = lacking.next() {
+        note(&format!(
+            "pairs that lack a program, and so get 0: {}, from {first:?} on",
+            1 + lacking.count()
+        ));
+    }
+    let bar = ProgressBar::new(contest.programs as u64);
+    let scores = contest.scores(|texts| {
+        model
+            .embed(texts, hardware)
+            .inspect(|_| bar.inc(texts.len() as u64))
+    });
+    bar.finish_and_clear();
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(["pair_id", "similar"])?;
+    for ((id, &is_whole), score) in pairs().zip(scores?) {
+        // A number is no formula, and the contest matches ids as they are.
+        let id = id
+            .parse::<i64>()
+            .map_or_else(|_| csv_text(id), |_| id.clone());
+        let similar = u8::from(is_whole && model.is_similar(score));
+        writer.write_record([id, similar.to_string()])?;
+    }
+    Ok(String::from_utf8(writer.into_inner()?)?)
+}

@@ -1,0 +1,131 @@
+//! Ready-made samples: code with labels, from somebody else's data set.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::mining::Mined;
+use crate::exceptions::data::labels::{SEPARATORS, split_labels};
+use crate::harness::files;
+use crate::python::{self, TryStatement};
+use crate::sources::records::{self, Field};
+
+/// A file of samples that have their labels already.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SamplesSpec {
+    /// The group that it belongs to.
+    pub group: String,
+    /// JSON Lines, a JSON array or CSV, gzipped or not.
+    pub path: PathBuf,
+    /// The names of its columns or keys.
+    pub columns: Columns,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Columns {
+    /// Python code: a try body, a try statement or more. Its handlers are cut.
+    pub code: String,
+    /// A list of names, or names with `|`, `,` or `;` between them.
+    pub labels: String,
+    /// The sample's project, for folds by project. By default the file is one project.
+    pub project: Option<String>,
+    /// The sample's name in predictions. By default its number, from 1.
+    pub id: Option<String>,
+}
+
+/// The samples of each project, in the file's order.
+pub fn read(path: &Path, columns: &Columns) -> Result<Vec<Mined>> {
+    let fields = [
+        Field::Required(&columns.code),
+        Field::Required(&columns.labels),
+        (columns.project.as_deref()).map_or(Field::Unused, Field::Required),
+        (columns.id.as_deref()).map_or(Field::Unused, Field::Required),
+    ];
+    let (mut projects, mut ids) = (BTreeMap::<_, Mined>::new(), HashSet::new());
+    let mut spellings = BTreeMap::new();
+    records::read(path, fields, |[code, labels, project, id]| {
+        let number = ids.len() + 1;
+        let id = match &columns.id {
+            Some(column) => filled(column, &id)?,
+            None => number.to_string(),
+        };
+        ensure!(
+            ids.insert(id.clone()),
+            "the id `{id}` is used twice; name a column that tells samples apart, or none"
+        );
+        let name = (columns.project.as_ref()).map(|column| filled(column, &project));
+        let mined = projects.entry(name.transpose()?).or_default();
+        let code = match &code {
+            Value::String(code) => code,
+            Value::Null => "",
+            _ => bail!("`{}` must be code, as one string", columns.code),
+        };
+        let (body, problems) = python::snippet_without_handlers(code);
+        let place = format!("sample {id}");
+        (mined.problems).extend(problems.iter().map(|problem| problem.in_file(&place)));
+        let exceptions = names(&labels)?;
+        for name in &exceptions {
+            let first = spellings.entry(name.to_lowercase()).or_insert(name.clone());
+            ensure!(
+                first == name,
+                "the labels `{first}` and `{name}` differ only in letter case; spell them alike"
+            );
+        }
+        let statement = TryStatement {
+            line: number,
+            cell: None,
+            nested: false,
+            exceptions,
+            body,
+        };
+        if !statement.body.is_empty() {
+            mined.statements.push((id, statement));
+        } else if problems.is_empty() {
+            mined.problems.push(format!("{place}: it has no code"));
+        }
+        Ok(())
+    })?;
+    ensure!(!ids.is_empty(), "{} holds no sample", path.display());
+    let checksum = files::checksum(path)?;
+    let projects = projects.into_iter().map(|(project, mined)| Mined {
+        project,
+        checksum: checksum.clone(),
+        ready_made: true,
+        ..mined
+    });
+    Ok(projects.collect())
+}
+
+fn filled(column: &str, value: &Value) -> Result<String> {
+    let text = records::text(value);
+    ensure!(!text.is_empty(), "`{column}` is empty");
+    Ok(text)
+}
+
+/// Sorted, with no repeats.
+fn names(labels: &Value) -> Result<Vec<String>> {
+    let mut names: BTreeSet<String> = match labels {
+        Value::Array(names) => names.iter().map(records::text).collect(),
+        Value::Object(_) => bail!("the labels must be a list of names, not an object"),
+        cell => split_labels(&records::text(cell)).map(Into::into).collect(),
+    };
+    names.remove("");
+    for name in &names {
+        // Labels head the columns of predictions, where a spreadsheet would run a formula.
+        let is_formula = name.starts_with(['=', '+', '-', '@']) && name.parse::<f64>().is_err();
+        ensure!(
+            !is_formula
+                && !name.contains(char::is_control)
+                && !name.contains(SEPARATORS)
+                && split_labels(name).eq([&**name]),
+            "rename the label {name:?}: none may hold `|`, `,`, `;` or a control character, stand in brackets, or start like a formula"
+        );
+    }
+    Ok(Vec::from_iter(names))
+}

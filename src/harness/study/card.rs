@@ -1,0 +1,94 @@
+//! `model.json`, which says what an exported model's folder holds.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
+
+use super::Study;
+use crate::harness::files;
+
+const FILE: &str = "model.json";
+/// The newest format that this release reads and writes.
+const FORMAT: u64 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Card<T> {
+    format: u64,
+    study: String,
+    #[serde(flatten)]
+    own: T,
+    /// Of the other files, which are trusted to fit each other only while these hold.
+    #[serde(default)]
+    checksums: BTreeMap<String, String>,
+}
+
+/// The model's other files must be in `folder` already.
+pub fn write<S: Study>(folder: &Path, own: &impl Serialize) -> Result<()> {
+    let mut checksums = BTreeMap::new();
+    for entry in WalkDir::new(folder) {
+        let path = entry?.into_path();
+        if path.is_file() {
+            let parts = path.strip_prefix(folder)?.iter();
+            let parts = Vec::from_iter(parts.map(|part| part.to_string_lossy()));
+            checksums.insert(parts.join("/"), files::checksum(&path)?);
+        }
+    }
+    let card = Card {
+        format: FORMAT,
+        study: S::NAME.into(),
+        own,
+        checksums,
+    };
+    files::write_json(&folder.join(FILE), &card)
+}
+
+pub fn exists(folder: &Path) -> bool {
+    folder.join(FILE).exists()
+}
+
+/// The card in `folder`, and those of its model's files that are still as they were exported.
+pub fn files_of_model(folder: &Path) -> Vec<PathBuf> {
+    let path = folder.join(FILE);
+    let Ok(card) = files::read_json::<Card<IgnoredAny>>(&path) else {
+        return Vec::new();
+    };
+    let own = card.checksums.into_iter().filter_map(|(file, checksum)| {
+        let is_inside =
+            (Path::new(&file).components()).all(|it| matches!(it, Component::Normal(_)));
+        let file = folder.join(file);
+        (is_inside && files::checksum(&file).ok()? == checksum).then_some(file)
+    });
+    own.chain([path]).collect()
+}
+
+/// Refuses a model of another study or a later release, and one whose files have changed.
+pub fn read<S: Study, T: DeserializeOwned>(folder: &Path) -> Result<T> {
+    const DAMAGED: &str = "the model is damaged; copy or export it again";
+    let path = folder.join(FILE);
+    let Card {
+        format,
+        study,
+        checksums,
+        ..
+    } = files::read_json::<Card<IgnoredAny>>(&path)?;
+    let shown = path.display();
+    ensure!(
+        study == S::NAME,
+        "{shown} is a model of the {study} study, and not of {}",
+        S::NAME
+    );
+    ensure!(
+        format <= FORMAT,
+        "{shown} has format {format}, but this release reads {FORMAT}; upgrade catchwise"
+    );
+    for (file, checksum) in checksums {
+        let file = folder.join(file);
+        let is_whole = files::checksum(&file).context(DAMAGED)? == checksum;
+        ensure!(is_whole, "{DAMAGED}: {} has changed", file.display());
+    }
+    Ok(files::read_json::<Card<T>>(&path).context(DAMAGED)?.own)
+}

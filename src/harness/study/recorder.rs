@@ -1,0 +1,199 @@
+//! Writes each row to the results as soon as its last fold finishes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+
+use anyhow::{Result, anyhow};
+
+use super::results::{DatasetRecord, FORMAT, RowRecord};
+use super::{FoldRecord, Plan, Report, Results, Row, Study};
+use crate::harness::{Origin, Outcome, Output, StepId, files};
+use crate::report::{EVENT_FILE, event_file};
+
+pub struct DatasetFacts<Census> {
+    /// Of the samples, their labels and their folds. A row with another is outdated.
+    pub digest: String,
+    pub census: Census,
+    /// Of each source, by name.
+    pub checksums: BTreeMap<String, String>,
+}
+
+/// The outputs of a [`Row`]'s steps.
+pub struct Finished<'a> {
+    pub row: &'a Row,
+    pub dataset: &'a Output,
+    pub folds: Vec<&'a Output>,
+    pub inputs: Vec<&'a Output>,
+}
+
+/// Values from the first epoch on, by tag.
+pub type Curves = Vec<(&'static str, Vec<f32>)>;
+
+/// What is written for a row.
+pub struct Recording {
+    /// As CSV.
+    pub predictions: Vec<u8>,
+    /// More CSV files, each named for the folder beside `predictions` that holds it.
+    pub tables: Vec<(&'static str, Vec<u8>)>,
+    /// TensorBoard runs, by name.
+    pub curves: Vec<(String, Curves)>,
+    pub folds: Vec<FoldRecord>,
+}
+
+pub struct Recorder<'a, S> {
+    experiment: &'a S,
+    plan: &'a Plan,
+    results: &'a Results,
+    origin: Origin,
+    /// By data set and model, for every row of the plan: see [`RowRecord::local_files`].
+    local_files: BTreeMap<String, BTreeMap<String, String>>,
+    waiting: Vec<Row>,
+    /// The steps that those rows are made from.
+    wanted: BTreeSet<StepId>,
+    finished: BTreeMap<StepId, Outcome>,
+}
+
+impl<'a, S: Study> Recorder<'a, S> {
+    /// Fails now, rather than after the work, if the results cannot be read.
+    pub fn new(
+        experiment: &'a S,
+        plan: &'a Plan,
+        results: &'a Results,
+        rows: Vec<Row>,
+        origin: Origin,
+        watched: impl Fn(&Row) -> Option<String>,
+    ) -> Result<Self> {
+        let mut local_files = BTreeMap::<_, BTreeMap<_, _>>::new();
+        for row in &plan.rows {
+            let of_dataset = local_files.entry(row.dataset.clone()).or_default();
+            of_dataset.extend(watched(row).map(|digest| (row.model.clone(), digest)));
+        }
+        if results.folder.exists() {
+            let _lock = results.lock()?;
+            Report::read(experiment, plan, results)?;
+        }
+        let wanted = rows.iter().flat_map(|row| {
+            row.folds
+                .iter()
+                .chain(&row.inputs)
+                .chain([&row.dataset_step])
+        });
+        Ok(Self {
+            experiment,
+            plan,
+            results,
+            origin,
+            local_files,
+            wanted: wanted.copied().collect(),
+            waiting: rows,
+            finished: BTreeMap::new(),
+        })
+    }
+
+    /// Takes note of a finished step, and records each row that it completes.
+    pub fn finish(&mut self, step: StepId, outcome: &Outcome) -> Result<()> {
+        if !self.wanted.contains(&step) {
+            return Ok(());
+        }
+        self.finished.insert(step, outcome.clone());
+        let complete = |row: &mut Row| {
+            let mut steps = row
+                .folds
+                .iter()
+                .chain(&row.inputs)
+                .chain([&row.dataset_step]);
+            steps.all(|step| self.finished.contains_key(step))
+        };
+        let rows: Vec<_> = self.waiting.extract_if(.., complete).collect();
+        for row in &rows {
+            let _lock = self.results.lock()?;
+            let dataset = self.finished[&row.dataset_step].output();
+            let dataset = dataset.map_err(|reason| anyhow!("{reason}"))?;
+            let facts = S::describe_dataset(dataset)?;
+            self.record_dataset(&row.dataset, &facts)?;
+            let outputs = |steps: &[StepId]| {
+                let outputs = steps.iter().map(|step| self.finished[step].output());
+                outputs.collect::<Result<Vec<_>, _>>()
+            };
+            match (outputs(&row.folds), outputs(&row.inputs)) {
+                (Ok(folds), Ok(inputs)) => {
+                    let finished = Finished {
+                        row,
+                        dataset,
+                        folds,
+                        inputs,
+                    };
+                    self.record_row(row, facts, self.experiment.record(&finished)?)?;
+                }
+                (Err(reason), _) | (_, Err(reason)) => self.record_not_run(row, reason)?,
+            }
+            Report::read(self.experiment, self.plan, self.results)?.write_tables()?;
+        }
+        Ok(())
+    }
+
+    fn record_dataset(&self, name: &str, facts: &DatasetFacts<S::Census>) -> Result<()> {
+        let record = DatasetRecord {
+            format: FORMAT,
+            digest: facts.digest.clone(),
+            census: &facts.census,
+            local_files: self.local_files[name].clone(),
+            experiment: self.experiment.with_only(None),
+        };
+        files::write_json(&self.results.dataset_path(name), &record)
+    }
+
+    fn record_row(
+        &self,
+        row: &Row,
+        facts: DatasetFacts<S::Census>,
+        mut recording: Recording,
+    ) -> Result<()> {
+        let curves = self.results.curves_path(row);
+        files::remove(&curves)?;
+        for (run, tags) in &recording.curves {
+            files::write(&curves.join(run).join(EVENT_FILE), event_file(tags))?;
+        }
+        files::remove(&self.results.not_run_path(row))?;
+        recording
+            .tables
+            .push(("predictions", recording.predictions));
+        let tables = recording.tables.into_iter();
+        let tables =
+            Vec::from_iter(tables.map(|(name, csv)| (self.results.table_path(name, row), csv)));
+        // A run that confirms a row leaves it as it is.
+        if self.results.why_missing::<S>(self.plan, row)?.is_none()
+            && (tables.iter()).all(|(path, csv)| fs::read(path).is_ok_and(|old| old == *csv))
+        {
+            return Ok(());
+        }
+        for fold in &mut recording.folds {
+            fold.seconds = (fold.seconds * 100.0).round() / 100.0;
+        }
+        let record = RowRecord {
+            format: FORMAT,
+            study: Some(S::NAME.into()),
+            origin: self.origin.clone(),
+            dataset_digest: facts.digest,
+            local_files: self.local_files[&row.dataset].get(&row.model).cloned(),
+            checksums: facts.checksums,
+            folds: recording.folds,
+            experiment: self.experiment.with_only(Some(&row.model)),
+        };
+        // In this order, a kill never leaves new predictions under old provenance.
+        let provenance = self.results.provenance_path(row);
+        files::remove(&provenance)?;
+        for (path, csv) in tables {
+            files::write(&path, csv)?;
+        }
+        files::write_json(&provenance, &record)
+    }
+
+    /// A row that was recorded with the same settings, perhaps elsewhere, stays.
+    fn record_not_run(&self, row: &Row, reason: &str) -> Result<()> {
+        match self.results.why_missing::<S>(self.plan, row)? {
+            Some(_) => files::write(&self.results.not_run_path(row), format!("{reason}\n")),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Scores models on one validation fold, with no test fold and no record.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use super::{Row, Study, Sweep};
+use crate::harness::{Outcome, StepId};
+use crate::report::{Cell, Table};
+
+pub struct Validation {
+    pub samples: usize,
+    /// In the order of [`Study::metrics`].
+    pub scores: Vec<f64>,
+    pub details: BTreeMap<String, serde_json::Value>,
+}
+
+pub struct Tuning<'a, S> {
+    experiment: &'a S,
+    rows: Vec<Row>,
+    fold: usize,
+    datasets: BTreeMap<StepId, Outcome>,
+    /// For each step that gave any.
+    scores: BTreeMap<StepId, Vec<f64>>,
+}
+
+impl<'a, S: Study> Tuning<'a, S> {
+    /// `fold` is the one to validate on.
+    pub fn new(experiment: &'a S, rows: Vec<Row>, fold: usize) -> Result<Self> {
+        for row in &rows {
+            let last = row.tunings.len().checked_sub(1);
+            let last = last.with_context(|| format!("{} has no validation fold", row.model))?;
+            ensure!(
+                fold <= last,
+                "there is no fold {fold}; choose from 0 to {last}"
+            );
+        }
+        Ok(Self {
+            experiment,
+            rows,
+            fold,
+            datasets: BTreeMap::new(),
+            scores: BTreeMap::new(),
+        })
+    }
+
+    pub fn targets(&self) -> Vec<StepId> {
+        self.rows.iter().map(|row| row.tunings[self.fold]).collect()
+    }
+
+    /// A sweep's validation scores, as means over its seeds. `tunings` has one for each point.
+    pub fn table(sweep: &Sweep<S>, tunings: &[Self]) -> Table {
+        let mut settings: Vec<(Vec<String>, Vec<f64>)> = Vec::new();
+        for (point, tuning) in sweep.points.iter().zip(tunings) {
+            for row in &tuning.rows {
+                let names = [&[row.dataset.clone(), row.model.clone()], &point.values[..]].concat();
+                let scores = tuning.scores.get(&row.tunings[tuning.fold]);
+                let score = scores.map_or(f64::NAN, |scores| scores[sweep.metric]);
+                match settings.iter_mut().find(|(known, _)| *known == names) {
+                    Some((_, seeds)) => seeds.push(score),
+                    None => settings.push((names, vec![score])),
+                }
+            }
+        }
+        settings.sort_by(|a, b| a.0[..2].cmp(&b.0[..2]));
+        let keys = sweep.keys.iter().map(String::as_str);
+        let columns = ["Data set", "Model"].into_iter().chain(keys);
+        let mut table = Table::new(
+            "Validation scores, as means over the seeds.",
+            columns.chain([S::metrics()[sweep.metric].title]),
+        );
+        for (names, seeds) in settings {
+            let mean = seeds.iter().sum::<f64>() / seeds.len() as f64;
+            let mean = match mean.is_nan() {
+                true => "not run".into(),
+                false => format!("{mean:.3}"),
+            };
+            table.row(names.into_iter().chain([mean]).map(Cell::Text));
+        }
+        table
+    }
+
+    /// Takes note of a finished step, and gives a line for each row that it completes.
+    pub fn finish(&mut self, step: StepId, outcome: &Outcome) -> Result<Vec<String>> {
+        if self.rows.iter().any(|row| row.dataset_step == step) {
+            self.datasets.insert(step, outcome.clone());
+        }
+        let rows = self.rows.iter();
+        let rows = Vec::from_iter(rows.filter(|row| row.tunings[self.fold] == step).cloned());
+        rows.iter()
+            .map(|row| {
+                Ok(format!(
+                    "{}/{}: {}",
+                    row.dataset,
+                    row.model,
+                    self.describe(row, outcome)?
+                ))
+            })
+            .collect()
+    }
+
+    fn describe(&mut self, row: &Row, outcome: &Outcome) -> Result<String> {
+        let output = match outcome.output() {
+            Ok(output) => output,
+            Err(reason) => return Ok(format!("not run: {reason}")),
+        };
+        let dataset = self.datasets[&row.dataset_step].output();
+        let dataset = dataset.map_err(|reason| anyhow!("{reason}"))?;
+        let validation = self.experiment.validate(dataset, self.fold, output)?;
+        let mut parts = vec![format!("validation_samples={}", validation.samples)];
+        let scores = S::metrics().into_iter().zip(&validation.scores);
+        parts.extend(scores.map(|(metric, score)| format!("{}={score:.3}", metric.name)));
+        self.scores
+            .insert(row.tunings[self.fold], validation.scores);
+        parts.push(format!("seconds={:.1}", output.seconds()));
+        parts.extend(
+            validation
+                .details
+                .iter()
+                .map(|(name, value)| format!("{name}={value}")),
+        );
+        Ok(parts.join(" "))
+    }
+}

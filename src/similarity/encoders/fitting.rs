@@ -1,0 +1,244 @@
+//! Trains one encoder. It is given the training and validation programs, and no others.
+
+use anyhow::{Context as _, Result, bail};
+use rand::RngExt;
+use rand::rngs::ChaCha8Rng;
+
+use super::neural::{self, Body, Neural, Reader, Shape};
+use super::settings::{Comments, LossSpec, PairSpec, Reads, TrainingSpec, VocabularySpec};
+use super::terms::Vocabulary;
+use super::whitening::Whitening;
+use super::{Encoder, TfIdf};
+use crate::hardware::Hardware;
+use crate::harness::Context;
+use crate::harness::study::{self, Checkpoint};
+use crate::models::PublishedEncoder;
+use crate::models::{EncoderConfig, Parameters, Weights, fields, t5};
+use crate::ops::Adam;
+use crate::similarity::judging::Judge;
+use crate::similarity::pairs::Pairing;
+use crate::similarity::parts::Part;
+use crate::similarity::recording::Log;
+use crate::similarity::spec::Kind;
+use crate::tensor::{Device, Precision};
+use crate::text::cpp;
+use crate::train::{History, PairLoss, Schedule, Siamese, Trainer, Validation};
+
+/// About this many training programs measure the spread of the embeddings.
+const WHITENING_PROGRAMS: usize = 3200;
+const SCRATCH_RATE: f32 = 3e-3;
+const FINE_TUNING_RATE: f32 = 2e-5;
+
+pub struct Fitting<'a> {
+    pub context: &'a Context<'a>,
+    pub hardware: Hardware,
+    pub precision: Precision,
+    pub seed: u64,
+    pub train: &'a Part,
+    /// Of the validation programs.
+    pub judge: &'a Judge,
+}
+
+impl Fitting<'_> {
+    pub fn fit(&self, kind: &Kind, source: Option<&Checkpoint>) -> Result<(Encoder, Log)> {
+        let mut checkpoint = None;
+        let (neural, history) = match kind {
+            Kind::Joined(_) => bail!("a joined model is no encoder"),
+            Kind::Tfidf(spec) => {
+                let log = Log::new(Hardware::Cpu, Precision::F32, None, None);
+                return Ok((Encoder::Tfidf(TfIdf::fit(spec, self.train)), log));
+            }
+            Kind::Network(spec) => {
+                let (reader, vocabulary) = self.reader(spec.reads, spec.vocabulary, &spec.training);
+                let config = fields::Config {
+                    vocabulary,
+                    fields: reader.fields(),
+                    width: spec.width,
+                    layers: spec.layers.clone(),
+                    dropout: spec.dropout,
+                    pooling: spec.pooling,
+                };
+                self.train(reader, Shape::Fields(config), None, &spec.training)?
+            }
+            Kind::T5(spec) => {
+                let (reader, vocabulary) =
+                    self.reader(Reads::Tokens, spec.vocabulary, &spec.training);
+                let config = EncoderConfig::T5(t5::Config {
+                    vocabulary,
+                    width: spec.width,
+                    layers: spec.layers,
+                    heads: spec.heads,
+                    head_size: spec.width / spec.heads,
+                    feed_forward: spec.feed_forward,
+                    nonlinearity: spec.nonlinearity,
+                    buckets: 32,
+                    max_distance: 128,
+                    epsilon: 1e-6,
+                    dropout: spec.dropout,
+                });
+                self.train(
+                    reader,
+                    Shape::Transformer(config, spec.pooling),
+                    None,
+                    &spec.training,
+                )?
+            }
+            Kind::Checkpoint(spec) => {
+                let source = source.context("no step fetched it")?;
+                let published = source.open(self.context, PublishedEncoder::open)?;
+                let version = source.version(self.context)?;
+                checkpoint = Some(version);
+                let reader = Reader {
+                    terms: None,
+                    tokenizer: Some(published.tokenizer.clone()),
+                    max_steps: published.config.longest(spec.training.max_tokens),
+                    removes_comments: spec.training.comments == Comments::Remove,
+                };
+                let shape = Shape::Transformer(published.config.clone(), spec.pooling);
+                self.train(reader, shape, Some(&published), &spec.training)?
+            }
+        };
+        let log = Log::new(self.hardware, self.precision, Some(history), checkpoint);
+        Ok((Encoder::Neural(Box::new(neural)), log))
+    }
+
+    /// Also gives the number of ids.
+    fn reader(
+        &self,
+        reads: Reads,
+        spec: VocabularySpec,
+        training: &TrainingSpec,
+    ) -> (Reader, usize) {
+        let removes_comments = training.comments == Comments::Remove;
+        let programs = self.train.programs().map(|(problem, text)| {
+            let stripped = removes_comments.then(|| cpp::without_comments(text));
+            (
+                problem,
+                reads.terms(stripped.as_deref().unwrap_or(text), training.max_tokens),
+            )
+        });
+        let vocabulary = Vocabulary::fit(programs, spec.min_problems, spec.size);
+        let ids = reads.fields() + vocabulary.len();
+        let reader = Reader {
+            terms: Some((reads, vocabulary)),
+            tokenizer: None,
+            max_steps: training.max_tokens,
+            removes_comments,
+        };
+        (reader, ids)
+    }
+
+    fn train(
+        &self,
+        reader: Reader,
+        shape: Shape,
+        start: Option<&dyn Weights>,
+        spec: &TrainingSpec,
+    ) -> Result<(Neural, History)> {
+        let device = &self.hardware.device(self.precision)?;
+        let parameters = &Parameters::new(device);
+        let body = &shape.build(&parameters.builder(self.seed).trained(start))?;
+        let read =
+            |part: &Part| Result::<Vec<_>>::from_iter(part.texts.iter().map(|it| reader.ids(it)));
+        let (ids, validation) = (read(self.train)?, read(&self.judge.part)?);
+        let (problems, fields) = (&self.train.problems, reader.fields());
+        let pairing = Pairing::new(problems);
+        let once = pairing.once();
+
+        let pair = |number: usize, rng: &mut ChaCha8Rng| {
+            let pair = match spec.pairs {
+                PairSpec::Once => once[number],
+                PairSpec::Fresh => pairing.draw(number.is_multiple_of(2), rng),
+                PairSpec::FreshSimilar => pairing.draw(true, rng),
+            };
+            let mut side = |program: usize| {
+                let mut sample = match spec.shows_labels() && pairing.is_similar(pair) {
+                    true => reader.ids(&cpp::without_comments(&self.train.texts[program]))?,
+                    false => ids[program].clone(),
+                };
+                hide(&mut sample, fields, spec.hide, rng);
+                anyhow::Ok((sample, problems[program]))
+            };
+            Ok([side(pair[0])?, side(pair[1])?])
+        };
+        let whitening = || self.whitening(body, device, &ids, fields, spec);
+        let validate = || {
+            let rows = body.rows(device, &validation, fields)?;
+            let is_finite = rows.iter().flatten().all(|value| value.is_finite());
+            let (threshold, accuracy) = self
+                .judge
+                .search(&neural::vectors(rows, whitening()?.as_ref()));
+            Ok(Validation {
+                score: if is_finite { accuracy } else { f64::NAN },
+                threshold: Some(threshold),
+            })
+        };
+        let objective = &Siamese {
+            device,
+            network: body,
+            loss: match spec.loss {
+                LossSpec::SquaredError => PairLoss::SquaredError,
+                LossSpec::Contrastive => PairLoss::Contrastive {
+                    temperature: spec.temperature,
+                },
+            },
+            standardise: spec.standardise,
+            pairs: once.len(),
+            pair: &pair,
+            validate: &validate,
+        };
+        let rate = spec.rate.unwrap_or(if start.is_some() {
+            FINE_TUNING_RATE
+        } else {
+            SCRATCH_RATE
+        });
+        let rates = parameters.named().into_iter().map(|(_, it)| (it, rate));
+        let trainer = Trainer {
+            objective,
+            parameters,
+            adam: Adam::new(device, rates, spec.clip)?,
+        };
+        let schedule = Schedule {
+            epochs: spec.epochs,
+            batch: spec.batch,
+            warmup: spec.warmup,
+            patience: spec.epochs,
+        };
+        let history = study::train(&trainer, schedule, self.seed, self.context)?;
+        let neural = Neural {
+            whitening: whitening()?,
+            weights: parameters.snapshot()?,
+            reader,
+            shape,
+        };
+        Ok((neural, history))
+    }
+
+    fn whitening(
+        &self,
+        body: &Body,
+        device: &Device,
+        ids: &[Vec<u32>],
+        fields: usize,
+        spec: &TrainingSpec,
+    ) -> Result<Option<Whitening>> {
+        if !spec.standardise {
+            return Ok(None);
+        }
+        let programs = ids.iter().zip(&self.train.problems);
+        let some = programs.step_by(ids.len().div_ceil(WHITENING_PROGRAMS));
+        let (samples, problems): (Vec<_>, Vec<u32>) =
+            some.map(|(ids, it)| (ids.clone(), it)).unzip();
+        let rows = body.rows(device, &samples, fields)?;
+        Ok(Some(Whitening::fit(&rows, &problems, spec.whitening)))
+    }
+}
+
+/// Makes each id unknown, by this chance.
+fn hide(ids: &mut [u32], fields: usize, chance: f64, rng: &mut ChaCha8Rng) {
+    for (at, id) in ids.iter_mut().enumerate() {
+        if rng.random_bool(chance) {
+            *id = (at % fields) as u32;
+        }
+    }
+}

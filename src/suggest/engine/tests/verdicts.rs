@@ -1,0 +1,178 @@
+//! When it speaks, and when it stays quiet.
+
+use super::super::DEFAULT_BAR;
+use super::advice;
+
+/// As `Narrow A B`, or empty.
+fn verdict(body: &str, handlers: &str) -> String {
+    let text = format!(
+        "import copy, json, os, pandas, requests, subprocess\nimport acme\nfrom util import load, Bad\n\
+         def f(s, callback):\n    try:\n        {body}\n    except {handlers}\n"
+    );
+    let util = "class Bad(Exception): pass\ndef load(s):\n    if not s:\n        raise Bad(s)\n";
+    let verdict = advice(&[("a.py", &text), ("util.py", util)]).verdict(DEFAULT_BAR);
+    verdict.map_or(String::new(), |verdict| {
+        let mut types = Vec::from_iter(verdict.types.into_iter().map(|it| it.spelling));
+        types.sort();
+        format!("{:?} {}", verdict.action, types.join(" "))
+    })
+}
+
+#[test]
+fn it_speaks_where_a_type_is_likely_and_missing() {
+    for (body, handlers, expected) in [
+        ("import wandb", ": pass", "Narrow ImportError"),
+        ("os.remove(s)", "Exception: pass", "Narrow OSError"),
+        ("return open(s).read()", ": pass", "Narrow OSError"),
+        (
+            "return next(s)",
+            "BaseException as e: print(e)",
+            "Narrow StopIteration",
+        ),
+        ("return load(s)", "Exception: pass", "Narrow Bad"),
+        (
+            "return int(os.getenv(s))",
+            ": pass",
+            "Narrow TypeError ValueError",
+        ),
+        (
+            "return int(s.rank)",
+            ": pass",
+            "Narrow TypeError ValueError",
+        ),
+        (
+            "return requests.get(s)",
+            "ConnectionError: pass",
+            "Add requests.RequestException",
+        ),
+        ("return int(s)", "KeyError: pass", "Add ValueError"),
+        ("load(s)", "ZeroDivisionError: pass", "Add Bad"),
+        ("return s['a']", "ValueError: pass", "Add KeyError"),
+    ] {
+        assert_eq!(verdict(body, handlers), expected, "{body}");
+    }
+    // Narrowing keeps what each part of the body is usually guarded against.
+    let both = verdict("return int(os.environ['A'])", ": pass");
+    assert!(
+        both.starts_with("Narrow KeyError") && both.ends_with("ValueError"),
+        "{both}"
+    );
+}
+
+#[test]
+fn it_stays_quiet_where_nobody_would_act() {
+    for (body, handlers) in [
+        ("return int(s)", "Exception:\n        log()\n        raise"),
+        (
+            "return int(s)",
+            "Exception as e:\n        raise Bad() from e",
+        ),
+        (
+            "return int(s)",
+            "Exception as e:\n        s.set_exception(e)",
+        ),
+        ("return int(s)", "Exception:  # noqa: BLE001\n        pass"),
+        (
+            "return int(s)",
+            ":  # pylint: disable=bare-except\n        pass",
+        ),
+        ("return int(s)", ":  # NOQA\n        pass"),
+        ("return int(s.get('a', 'b'))", "KeyError: pass"),
+        ("s.remove(s)", ": pass"),
+        ("copy.deepcopy(s)", "Exception: pass"),
+        (
+            "os.path.exists(s) and json.load(open(s))",
+            "json.JSONDecodeError: pass",
+        ),
+        ("pandas.read_parquet(s)", "Exception: pass"),
+        (
+            "try: int(s)\n        except TypeError: raise EOFError",
+            ": pass",
+        ),
+        ("s.fileno()", ": pass"),
+        ("__import__(s)", "Exception: pass"),
+        ("int(open(s).read())", "ValueError: pass"),
+        ("s['a'] / 2", "ZeroDivisionError: pass"),
+        ("return int(s)", "Exception as e:\n        s.convert(e)"),
+        (
+            "return int(s)",
+            "Exception:\n        # Why,\n        # at length.\n        pass",
+        ),
+        ("return s.decode()", "AttributeError: pass"),
+        ("return s[-1]", "KeyError: pass"),
+        ("return s['a']", "IndexError: pass"),
+        (
+            "return int(s)",
+            "ValueError: pass\n    except Exception: pass",
+        ),
+        ("return int(s)", "Exception"),
+        ("return int(s)", "acme.Unknown: pass"),
+        ("return int(callback())", "Exception: pass"),
+        ("return int(acme.anything(s))", "Exception: pass"),
+        ("yield int(s)", "Exception: pass"),
+        ("return open(s)", "OSError: pass"),
+        ("return open(s)", "PermissionError: pass"),
+        ("return json.loads(s)", "ValueError: pass"),
+        ("return load(s)", "Bad: pass"),
+        ("import yaml; yaml.safe_load(s)", "ImportError: pass"),
+    ] {
+        assert_eq!(verdict(body, handlers), "", "{body} {handlers}");
+    }
+}
+
+#[test]
+fn narrowing_loses_no_likely_failure() {
+    for (body, needed) in [
+        ("return int(s.search(s).group(1))", "AttributeError"),
+        ("return s['a'].b", "AttributeError"),
+        ("s['a'].remove(s)", "ValueError"),
+        ("return float(s) / float(callback)", "ZeroDivisionError"),
+        ("return f'{int(s):>3} {{len(s)}}' + s['a']", "ValueError"),
+    ] {
+        let found = verdict(body, ": pass");
+        assert!(found.is_empty() || found.contains(needed), "{found}");
+    }
+    assert!(verdict("return f'{int(s):>3}'", ": pass").contains("ValueError"));
+    assert_eq!(verdict("return f'{{int(s)}}' + '{int(s)}'", ": pass"), "");
+}
+
+#[test]
+fn no_finding_names_a_class_that_may_not_exist_or_be_raised() {
+    let speaks = |before: &str, after: &str| {
+        let text = format!("{before}\ntry: x = load(s)\nexcept: pass\n{after}\n");
+        let project = super::project(&[("a.py", &text)]);
+        let file = project.file("a.py").unwrap();
+        let scores = ["yaml.YAMLError", "a.Bad"].map(|name| (name.into(), 0.9));
+        let advice = project.advise_with(&scores, file, file.statements().last().unwrap());
+        advice.verdict(DEFAULT_BAR).is_some()
+    };
+    assert!(speaks("from yaml import load", ""));
+    assert!(!speaks(
+        "try: from yaml import load\nexcept ImportError: pass",
+        ""
+    ));
+    let (class, function) = (
+        "class Bad(Exception): pass\n",
+        "def load(s):\n    raise Bad\n",
+    );
+    assert!(speaks(&[class, function].concat(), ""));
+    assert!(!speaks(function, class));
+    assert!(!speaks(&[class, "async ", function].concat(), ""));
+    assert!(!speaks(&[class, function, "    yield"].concat(), ""));
+}
+
+#[test]
+fn an_outer_handler_covers_too() {
+    let text =
+        |outer| format!("try:\n    try: int(s)\n    except KeyError: pass\nexcept {outer}: pass\n");
+    let speaks = |outer| {
+        let project = super::project(&[("a.py", &text(outer))]);
+        let file = project.file("a.py").unwrap();
+        let scores = [("ValueError".into(), 0.9)];
+        (project
+            .advise_with(&scores, file, &file.statements()[1])
+            .verdict(DEFAULT_BAR))
+        .is_some()
+    };
+    assert!(speaks("KeyError") && !speaks("ValueError"));
+}

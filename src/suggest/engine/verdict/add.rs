@@ -1,0 +1,87 @@
+//! Whether handlers that name types miss a likely one.
+
+use std::iter::successors;
+use std::rc::Rc;
+
+use super::{Action, COMPANION, Considered, Verdict, chance_of_kin, is_kin, is_mistake, is_usual};
+use crate::suggest::engine::causes::Cause;
+use crate::suggest::engine::evidence::Inquiry;
+use crate::suggest::engine::terms::last_part;
+use crate::suggest::engine::types::Type;
+
+/// Whoever named a type has thought about the body, so this asks for more than narrowing does.
+pub(super) fn verdict<'a>(
+    inquiry: &mut Inquiry<'a>,
+    all: &[Considered<'a>],
+) -> Option<(f64, Verdict)> {
+    let (file, statement) = (inquiry.file, inquiry.statement);
+    // A handler that raises is there to reword one failure, not to make the body safe.
+    if statement
+        .handlers
+        .iter()
+        .any(|handler| handler.is_deliberate)
+    {
+        return None;
+    }
+    let at = |index: u32| &file.statements()[index as usize];
+    let around = successors(Some(statement), |it| it.scope.guard.map(at));
+    let names = around.flat_map(|it| &it.handlers).flat_map(|it| &it.caught);
+    let caught = names.map(|name| {
+        inquiry
+            .types
+            .get(file, name)
+            .filter(|it| it.are_ancestors_known)
+    });
+    let caught = caught.collect::<Option<Vec<_>>>()?;
+    let causes = &inquiry.causes.all;
+    // The handlers catch only what the body gives no sign of raising.
+    let is_futile = caught.iter().all(|caught| {
+        !inquiry.may_hide(caught)
+            && chance_of_kin(caught, all) < COMPANION
+            && !causes.iter().any(|it| is_kin(&it.class, caught))
+    });
+    // They catch what is usual here, and so are meant to make the body safe.
+    let is_partial = caught.iter().all(|caught| {
+        causes.iter().any(|it| {
+            (is_usual(it) || it.depth == 0 && !caught.is_builtin()) && it.class.is_a(&caught.name)
+        })
+    });
+    let looks_first = inquiry
+        .acts()
+        .any(|act| matches!(last_part(&act.name), "exists" | "isfile" | "is_file"));
+    let is_called_for = |cause: &&Cause| match cause.depth {
+        _ if looks_first && cause.class.is_a("OSError") => false,
+        0 if is_partial => {
+            let is_external = !cause.class.is_builtin()
+                || cause.class.is_a("OSError") && caught.iter().any(|it| !it.is_builtin());
+            is_usual(cause) && cause.is_sure && is_external
+        }
+        0 => is_futile && is_usual(cause) && (cause.is_sure || &*cause.start.name == ".index"),
+        1 => is_futile && cause.fact.is_none(),
+        _ => false,
+    };
+    let is_missed = |it: &&Considered| {
+        let class = &*it.class;
+        // One who names a subclass or another kind of `OSError` has chosen to let the rest pass.
+        let is_chosen = |it: &Rc<Type>| {
+            is_kin(it, class)
+                || last_part(&it.name) == last_part(&class.name) && !it.is_builtin()
+                || it.is_a("OSError") && class.is_a("OSError") && class.is_builtin()
+        };
+        class.are_ancestors_known
+            && !is_mistake(class)
+            && !caught.iter().any(is_chosen)
+            && causes
+                .iter()
+                .filter(is_called_for)
+                .any(|it| it.class.is_a(&class.name))
+            && !inquiry.grounds(it).is_empty()
+    };
+    let best = all.iter().find(is_missed)?;
+    let verdict = Verdict {
+        action: Action::Add,
+        handler: statement.handlers.len() - 1,
+        types: vec![best.suggestion.clone()],
+    };
+    (inquiry.is_explained_by(&[best])).then_some((chance_of_kin(&best.class, all), verdict))
+}

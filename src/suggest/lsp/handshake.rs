@@ -1,0 +1,90 @@
+//! What the editor and the server tell each other that they can do.
+//!
+//! Only what we use is read, so that an editor's quirk elsewhere does no harm.
+
+use std::path::PathBuf;
+
+use gen_lsp_types::{CodeActionKind, TextDocumentSyncKind};
+use line_index::WideEncoding;
+use lsp_server::{Message, Request};
+use serde_json::{Value, json};
+
+use super::document::Encoding;
+use super::workspace::file_of;
+
+/// The protocol's default comes first.
+const ENCODINGS: [(&str, Encoding); 3] = [
+    ("utf-16", Some(WideEncoding::Utf16)),
+    ("utf-8", None),
+    ("utf-32", Some(WideEncoding::Utf32)),
+];
+const WATCHED: &str = "**/{*.py,*.pyw,*.ipynb,pyproject.toml,.gitignore}";
+
+#[derive(Default)]
+pub struct Client {
+    /// Which of [`ENCODINGS`]: the first that the editor offers.
+    encoding: usize,
+    watches_files: bool,
+    pub shows_markdown: bool,
+}
+
+impl Client {
+    /// `params` are those of `initialize`.
+    pub fn of(params: &Value) -> Self {
+        let capabilities = &params["capabilities"];
+        let encoding = items(&capabilities["general"]["positionEncodings"])
+            .find_map(|offered| ENCODINGS.iter().position(|(name, _)| offered == name));
+        let watching = &capabilities["workspace"]["didChangeWatchedFiles"];
+        let formats = &capabilities["textDocument"]["hover"]["contentFormat"];
+        Self {
+            encoding: encoding.unwrap_or_default(),
+            watches_files: watching["dynamicRegistration"] == true,
+            shows_markdown: items(formats).any(|format| format == "markdown"),
+        }
+    }
+
+    pub fn encoding(&self) -> Encoding {
+        ENCODINGS[self.encoding].1
+    }
+
+    /// The result of `initialize`.
+    pub fn answer(&self) -> Value {
+        json!({
+            "serverInfo": {"name": "catchwise", "version": env!("CARGO_PKG_VERSION")},
+            "capabilities": {
+                "positionEncoding": ENCODINGS[self.encoding].0,
+                "textDocumentSync": {
+                    "openClose": true,
+                    "change": TextDocumentSyncKind::Incremental,
+                    "save": true,
+                },
+                "completionProvider": {"triggerCharacters": [" ", "("]},
+                "hoverProvider": true,
+                "codeActionProvider": {"codeActionKinds": [CodeActionKind::QuickFix]},
+                "workspace": {"workspaceFolders": {"supported": true, "changeNotifications": true}},
+            },
+        })
+    }
+
+    /// Asks to be told of changes on disk, if the editor can.
+    pub fn watch_request(&self) -> Option<Message> {
+        let params = json!({"registrations": [{
+            "id": "files",
+            "method": "workspace/didChangeWatchedFiles",
+            "registerOptions": {"watchers": [{"globPattern": WATCHED}]},
+        }]});
+        let request = Request::new(0.into(), "client/registerCapability".into(), params);
+        self.watches_files.then_some(request.into())
+    }
+}
+
+/// The folders that the editor has open.
+pub fn folders(params: &Value) -> Vec<PathBuf> {
+    let uris = items(&params["workspaceFolders"]).map(|folder| &folder["uri"]);
+    let uris = uris.chain([&params["rootUri"]]);
+    Vec::from_iter(uris.filter_map(|uri| file_of(&uri.as_str()?.parse().ok()?)))
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}

@@ -1,0 +1,192 @@
+//! Seeded mutations of real inputs, which may be refused but must never panic.
+//!
+//! `CATCHWISE_FUZZ_ROUNDS=100000 cargo test --test it fuzz::` searches for longer.
+
+use std::fs;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+
+use catchwise::exceptions::{Experiment, predictions};
+use catchwise::harness::Document;
+use catchwise::harness::study::{Plan, Study, Sweep};
+use catchwise::python;
+use catchwise::suggest::engine::{Action, File, Model, Project, Verdict};
+use catchwise::suggest::fix;
+use rand::rngs::ChaCha8Rng;
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+use rustpython_parser::Mode;
+
+use crate::lab::{Lab, SPEC};
+
+#[rustfmt::skip]
+const PIECES: [&str; 36] = [
+    "\n", "\r", "\r\n", "\t", " ", "\0", "\x0c", "\u{feff}", "é", "😀", "\"", "'", "\"\"\"", "\\", "#",
+    "(", ")", "[", "]", "{", "}", ",", ";", ":", "=", ".", "|", "*", "f\"{", "try:", "except ",
+    "lambda ", " as ", "-", "0", "\"\"",
+];
+#[rustfmt::skip]
+const NUMBERS: [&str; 10] = [
+    "0", "1", "-1", "nan", "inf", "1e308", "4294967296", "9223372036854775807", "[]", "{}",
+];
+
+fn mutate(bytes: &mut Vec<u8>, seeds: &[Vec<u8>], rng: &mut ChaCha8Rng) {
+    let span = |bytes: &[u8], rng: &mut ChaCha8Rng| {
+        let (start, most) = (
+            rng.random_range(0..=bytes.len()),
+            1 << rng.random_range(0..8),
+        );
+        start..bytes.len().min(start + rng.random_range(0..most))
+    };
+    let mut place = span(bytes, rng);
+    let piece = match rng.random_range(0..6) {
+        0 => Vec::new(),
+        1 => vec![rng.random()],
+        2 => PIECES.choose(rng).unwrap().as_bytes().into(),
+        3 => bytes[place.clone()].repeat(rng.random_range(2..40)),
+        4 => {
+            let other = seeds.choose(rng).unwrap();
+            other[span(other, rng)].into()
+        }
+        _ => {
+            let rest = &bytes[place.start..];
+            let skipped = rest.iter().take_while(|it| !it.is_ascii_digit()).count();
+            let digits = rest[skipped..]
+                .iter()
+                .take_while(|it| b"0123456789.e-".contains(it));
+            place = place.start + skipped..place.start + skipped + digits.count();
+            NUMBERS.choose(rng).unwrap().as_bytes().into()
+        }
+    };
+    bytes.splice(place, piece);
+}
+
+/// `read` says whether it accepted the input. If it accepts none, the mutations reach nothing.
+pub fn fuzz(seeds: &[Vec<u8>], read: impl Fn(&[u8]) -> bool) {
+    let rounds = std::env::var("CATCHWISE_FUZZ_ROUNDS").map_or(300, |it| it.parse().unwrap());
+    let mut accepted = 0;
+    for round in 0..rounds {
+        let mut rng = ChaCha8Rng::seed_from_u64(round);
+        let mut input = seeds.choose(&mut rng).unwrap().clone();
+        for _ in 0..rng.random_range(1..5) {
+            mutate(&mut input, seeds, &mut rng);
+        }
+        match catch_unwind(AssertUnwindSafe(|| read(&input))) {
+            Ok(is_accepted) => accepted += usize::from(is_accepted),
+            Err(_) => panic!("round {round}: b\"{}\"", input.escape_ascii()),
+        }
+    }
+    assert!(accepted > 0);
+}
+
+fn files(folder: &str, extension: &str) -> Vec<Vec<u8>> {
+    let paths = fs::read_dir(folder).unwrap().map(|it| it.unwrap().path());
+    let mut paths = Vec::from_iter(paths.filter(|it| it.extension() == Some(extension.as_ref())));
+    paths.sort();
+    paths.iter().map(|path| fs::read(path).unwrap()).collect()
+}
+
+#[test]
+fn python_and_notebooks() {
+    for extension in ["py", "ipynb"] {
+        let path = format!("package/module.{extension}");
+        fuzz(&files("tests/fixtures/mining/cases", extension), |bytes| {
+            python::sites(&[python::survey(&path, bytes)]);
+            python::code_without_handlers(&path, bytes);
+            python::snippet_without_handlers(&String::from_utf8_lossy(bytes));
+            !python::read(&path, bytes).statements.is_empty()
+        });
+    }
+}
+
+/// Advises on each statement, and tries both fixes on each finished handler. It counts the fixes.
+fn advise_and_fix(text: &str) -> usize {
+    let parses = |text: &str| rustpython_parser::parse(text, Mode::Module, "").is_ok();
+    let is_python = parses(text);
+    let project = Project::from_iter([File::of_text("module.py", text)]);
+    let (file, mut fixes) = (project.file("module.py").unwrap(), 0);
+    for statement in file.statements().iter().take(8) {
+        let advice = project.advise(Model::built_in(), file, statement);
+        let mut types = advice.suggestions.clone();
+        assert!(types.len() >= 5);
+        assert!(types.iter().all(|it| (0.0..=1.0).contains(&it.probability)));
+        types.sort_by_key(|it| it.import.is_none());
+        let handlers = statement.handlers.iter().enumerate();
+        let finished = handlers.filter(|(_, it)| it.is_complete).take(2);
+        let forced = finished.flat_map(|(handler, _)| {
+            [Action::Narrow, Action::Add].map(|action| Verdict {
+                action,
+                handler,
+                types: types[..2].to_vec(),
+            })
+        });
+        for verdict in forced.chain(advice.verdict(0.0)) {
+            let (mut fixed, mut end) = (text.to_owned(), text.len());
+            for edit in fix::edits(text, statement, &verdict).into_iter().rev() {
+                assert!(edit.span.end <= end, "edits overlap");
+                end = edit.span.start;
+                fixed.replace_range(edit.span, &edit.text);
+            }
+            assert!(!is_python || parses(&fixed), "{fixed}");
+            fixes += 1;
+        }
+    }
+    fixes
+}
+
+#[test]
+fn advice_and_fixes() {
+    let cases: toml::Table =
+        toml::from_str(include_str!("../fixtures/suggest/fixes.toml")).unwrap();
+    let head = "from json import loads\nclass Bad(KeyError): pass\ndef work():\n    raise Bad\n";
+    let seeds = cases["case"].as_array().unwrap().iter().flat_map(|case| {
+        let text = case["before"].as_str().unwrap();
+        [text.replace("work()", "loads(x)"), format!("{head}{text}")].map(String::into_bytes)
+    });
+    let seeds = Vec::from_iter(seeds.chain(files("tests/fixtures/mining/cases", "py")));
+    fuzz(&seeds, |bytes| {
+        advise_and_fix(&String::from_utf8_lossy(bytes)) > 0
+    });
+}
+
+fn plans<S: Study>(path: &Path) -> bool {
+    let sweep = Document::load(path, &[]).and_then(|it| Sweep::<S>::read(it, path));
+    sweep.map(|it| Plan::of(&it.points[0].experiment)).is_ok()
+}
+
+#[test]
+fn specs() {
+    let lab = Lab::new();
+    let sweep = "format = 1\nextends = 'small.toml'\ndrop = ['models.stiff']\n[slurm]\ngpus = 1\n\
+                 [sweep]\nseeds = [0, 1]\nnames = ['A', 'B']\ngrid.models.tfidf.c = [3, 30]\npaired.folds.count = [3, 4]\n";
+    fuzz(&[SPEC.into(), sweep.into()], |bytes| {
+        fs::write(lab.path("fuzzed.toml"), bytes).unwrap();
+        plans::<Experiment>(&lab.path("fuzzed.toml"))
+    });
+    fuzz(
+        &[fs::read("experiments/similarity.toml").unwrap()],
+        |bytes| {
+            fs::write(lab.path("fuzzed.toml"), bytes).unwrap();
+            plans::<catchwise::similarity::Experiment>(&lab.path("fuzzed.toml"))
+        },
+    );
+}
+
+#[test]
+fn predictions() {
+    let lab = Lab::new();
+    let ours = "sample,project,group,fold,labels,KeyError,IndexError\na:1,a,0,0,KeyError,0.9,0.2\n\
+                a:2,a,1,1,KeyError|IndexError,0.6,0.4\nb:1,b,2,1,IndexError,0.1,1e-3\n";
+    let theirs = "Title\r\n\r\nLabels;keyerror;Note\r\n\"KeyError\";0,5;\"a\r\nb\"\r\n;0;\r\n";
+    fuzz(&[ours.into(), theirs.into()], |bytes| {
+        fs::write(lab.path("fuzzed.csv"), bytes).unwrap();
+        let scores = predictions::read(&lab.path("fuzzed.csv")).map(|file| file.scores(0.5));
+        assert!(
+            scores
+                .iter()
+                .flatten()
+                .all(|it| (0.0..=1.0).contains(&it.mean))
+        );
+        scores.is_ok()
+    });
+}
