@@ -20,6 +20,8 @@
     #if has("catchwise") [
       Our own model, which also reads the code around the statement and learns from more packages, scores #on-each(it => mean(score(it, "catchwise"))).
     ]
+    On the same harness, a Siamese network for code similarity reaches an accuracy of
+    #mean(score("poj104", "siamese", metric: "accuracy", experiment: "similarity")) on POJ-104.
     Every result in this paper is read from recorded runs when it is typeset.
   ],
 )
@@ -32,5 +34,6 @@
 #include "sections/errors.typ"
 #include "sections/claims.typ"
 #include "sections/threats.typ"
+#include "sections/similarity.typ"
 
 #bibliography("references.yml", title: "References", style: "ieee")

@@ -59,3 +59,21 @@ guo2017:
   date: 2017
   page-range: 1321-1330
   parent: { type: proceedings, title: International Conference on Machine Learning }
+mou2016:
+  type: article
+  title: Convolutional Neural Networks over Tree Structures for Programming Language Processing
+  author: ["Mou, Lili", "Li, Ge", "Zhang, Lu", "Wang, Tao", "Jin, Zhi"]
+  date: 2016
+  parent: { type: proceedings, title: AAAI Conference on Artificial Intelligence }
+guo2022:
+  type: article
+  title: "UniXcoder: Unified Cross-Modal Pre-training for Code Representation"
+  author: ["Guo, Daya", "Lu, Shuai", "Duan, Nan", "Wang, Yanlin", "Zhou, Ming", "Yin, Jian"]
+  date: 2022
+  parent: { type: proceedings, title: Annual Meeting of the Association for Computational Linguistics }
+khosla2020:
+  type: article
+  title: Supervised Contrastive Learning
+  author: ["Khosla, Prannay", "Teterwak, Piotr", "Wang, Chen", "Sarna, Aaron", "Tian, Yonglong", "Isola, Phillip", "Maschinot, Aaron", "Liu, Ce", "Krishnan, Dilip"]
+  date: 2020
+  parent: { type: proceedings, title: Advances in Neural Information Processing Systems }

@@ -75,8 +75,6 @@ whole, and was not tuned.
   let found = parts.keys().filter(model => loss(model).sign == sign)
   if found != () [The score #outcome without #found.map(model => parts.at(model)).join(", ", last: " or "). ]
 }
-#let costliest = parts.keys().sorted(key: model => loss(model).mean).first()
-The mean is lowest without #parts.at(costliest) (#signed(loss(costliest).mean)).
 
 == Is AI code different? <domain>
 
