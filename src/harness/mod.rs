@@ -7,6 +7,7 @@ mod graph;
 mod lease;
 mod ordered;
 mod provenance;
+mod prune;
 mod schema;
 mod slurm;
 mod store;
