@@ -1,14 +1,16 @@
 //! Checksums, JSON files, and writes that happen whole or not at all.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use same_file::Handle;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
 
 /// The SHA-256 of a value's JSON, in hexadecimal.
 pub fn digest(value: &impl Serialize) -> String {
@@ -27,6 +29,18 @@ pub fn checksum(path: &Path) -> Result<String> {
         .and_then(|mut file| io::copy(&mut file, &mut hasher))
         .with_context(|| format!("cannot read {}", path.display()))?;
     Ok(format!("{:x}", hasher.finalize()))
+}
+
+/// Of every file under `folder`, by its path from there.
+pub fn checksums(folder: &Path) -> Result<BTreeMap<PathBuf, String>> {
+    let mut checksums = BTreeMap::new();
+    for entry in WalkDir::new(folder) {
+        let path = entry?.into_path();
+        if path.is_file() {
+            checksums.insert(path.strip_prefix(folder)?.into(), checksum(&path)?);
+        }
+    }
+    Ok(checksums)
 }
 
 /// A name for the folder of some settings: readable where it can be, and told apart by a digest.

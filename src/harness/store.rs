@@ -11,7 +11,6 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use walkdir::WalkDir;
 
 use super::files;
 
@@ -139,7 +138,7 @@ impl Store {
         let manifest = Manifest {
             step: step.into(),
             seconds: start.elapsed().as_secs_f64(),
-            checksums: checksums(&partial)?,
+            checksums: files::checksums(&partial)?,
         };
         files::write_json(&partial.join(MANIFEST), &manifest)?;
         files::remove(&folder)?;
@@ -152,15 +151,4 @@ impl Store {
             manifest,
         })
     }
-}
-
-fn checksums(folder: &Path) -> Result<BTreeMap<PathBuf, String>> {
-    let mut checksums = BTreeMap::new();
-    for entry in WalkDir::new(folder) {
-        let path = entry?.into_path();
-        if path.is_file() {
-            checksums.insert(path.strip_prefix(folder)?.into(), files::checksum(&path)?);
-        }
-    }
-    Ok(checksums)
 }

@@ -6,7 +6,6 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
-use walkdir::WalkDir;
 
 use super::Study;
 use crate::harness::files;
@@ -28,20 +27,18 @@ struct Card<T> {
 
 /// The model's other files must be in `folder` already.
 pub fn write<S: Study>(folder: &Path, own: &impl Serialize) -> Result<()> {
-    let mut checksums = BTreeMap::new();
-    for entry in WalkDir::new(folder) {
-        let path = entry?.into_path();
-        if path.is_file() {
-            let parts = path.strip_prefix(folder)?.iter();
-            let parts = Vec::from_iter(parts.map(|part| part.to_string_lossy()));
-            checksums.insert(parts.join("/"), files::checksum(&path)?);
-        }
-    }
+    // Joined by `/` on every system, since a model travels.
+    let checksums = files::checksums(folder)?
+        .into_iter()
+        .map(|(path, checksum)| {
+            let parts = Vec::from_iter(path.iter().map(|part| part.to_string_lossy()));
+            (parts.join("/"), checksum)
+        });
     let card = Card {
         format: FORMAT,
         study: S::NAME.into(),
         own,
-        checksums,
+        checksums: checksums.collect(),
     };
     files::write_json(&folder.join(FILE), &card)
 }
