@@ -9,8 +9,7 @@ use indicatif::ProgressBar;
 use super::{note, print};
 use crate::hardware::{self, Hardware, Request};
 use crate::harness::files;
-use crate::report::csv_text;
-use crate::similarity::{Contest, DECIMALS, Model, closest, programs};
+use crate::similarity::{Contest, DECIMALS, Model, answers, programs};
 
 const DEFAULT_TOP: usize = 20;
 
@@ -138,18 +137,7 @@ fn list_closest(folder: &Path, top: usize, model: &Model, hardware: Hardware) ->
         programs::EXTENSIONS.join(", .")
     );
     let vectors = model.embed(&texts, hardware)?;
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(["first", "second", "score", "similar"])?;
-    for ([a, b], score) in closest(&vectors, top) {
-        let similar = u8::from(model.is_similar(score)).to_string();
-        writer.write_record([
-            csv_text(&names[a]),
-            csv_text(&names[b]),
-            format!("{score:.DECIMALS$}"),
-            similar,
-        ])?;
-    }
-    Ok(String::from_utf8(writer.into_inner()?)?)
+    answers::closest_pairs(&names, &vectors, top, model)
 }
 
 fn submission(table: &Path, model: &Model, hardware: Hardware) -> Result<String> {
@@ -164,9 +152,8 @@ fn submission(table: &Path, model: &Model, hardware: Hardware) -> Result<String>
         contest.ids.len(),
         contest.programs
     ));
-    let pairs = || contest.ids.iter().zip(&contest.is_whole);
-    let mut lacking = pairs().filter(|(_, is_whole)| !**is_whole);
-    if let Some((first, _)) = lacking.next() {
+    let mut lacking = contest.lacking();
+    if let Some(first) = lacking.next() {
         note(&format!(
             "pairs that lack a program, and so get 0: {}, from {first:?} on",
             1 + lacking.count()
@@ -179,15 +166,5 @@ fn submission(table: &Path, model: &Model, hardware: Hardware) -> Result<String>
             .inspect(|_| bar.inc(texts.len() as u64))
     });
     bar.finish_and_clear();
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(["pair_id", "similar"])?;
-    for ((id, &is_whole), score) in pairs().zip(scores?) {
-        // A number is no formula, and the contest matches ids as they are.
-        let id = id
-            .parse::<i64>()
-            .map_or_else(|_| csv_text(id), |_| id.clone());
-        let similar = u8::from(is_whole && model.is_similar(score));
-        writer.write_record([id, similar.to_string()])?;
-    }
-    Ok(String::from_utf8(writer.into_inner()?)?)
+    answers::submission(&contest, &scores?, model)
 }

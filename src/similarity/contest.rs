@@ -126,6 +126,12 @@ impl<'a> Contest<'a> {
         })
     }
 
+    /// The ids of the pairs that lack a program.
+    pub fn lacking(&self) -> impl Iterator<Item = &String> {
+        let pairs = self.ids.iter().zip(&self.is_whole);
+        pairs.filter_map(|(id, is_whole)| (!is_whole).then_some(id))
+    }
+
     /// The score of each pair. `embed` is given each distinct program once.
     pub fn scores(
         &self,

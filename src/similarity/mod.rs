@@ -3,6 +3,7 @@
 //! Encoders turn a program into a vector, and a pair's score is the cosine of its two. An
 //! [`Experiment`] trains and tests them; a [`Model`] is what it leaves for `catchwise similar`.
 
+pub mod answers;
 mod closest;
 mod contest;
 mod dataset;
