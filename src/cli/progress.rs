@@ -71,6 +71,11 @@ impl<'a> Progress<'a> {
             }
             Event::Note { step, text } => self.line(&format!("{}: {text}", graph.name(*step))),
             Event::Message(text) => self.line(text),
+            Event::Failed(step) => {
+                if let Some(bar) = self.running.remove(step) {
+                    bar.finish_and_clear();
+                }
+            }
             Event::Finished { step, outcome } => self.finish(*step, outcome),
         }
         let (done, left) = self.estimated_seconds();

@@ -48,6 +48,8 @@ pub enum Event {
     },
     /// About the run as a whole.
     Message(String),
+    /// Its error follows, in a message or as the run's own.
+    Failed(StepId),
     Finished {
         step: StepId,
         outcome: Outcome,
@@ -89,7 +91,8 @@ pub(super) fn find_cached(
 }
 
 /// Does whatever the targets lack. After a failure no step starts, but running ones finish, and
-/// are stored and reported. `observe` is called on this thread.
+/// are stored and reported. The first error is returned; one that must wait for that, or comes
+/// later, is told at once. `observe` is called on this thread.
 pub fn execute(
     graph: &Graph,
     store: &Store,
@@ -127,6 +130,9 @@ pub fn execute(
                     // Sending fails only if the observer panicked, and then nobody is left to tell.
                     let send = |event| drop(sender.send(Ok(event)));
                     let outcome = run(graph, lease, step, inputs, &send);
+                    if outcome.is_err() {
+                        send(Event::Failed(step));
+                    }
                     drop(sender.send(outcome.map(|outcome| Event::Finished { step, outcome })));
                 });
             }
@@ -138,7 +144,17 @@ pub fn execute(
                 schedule.finish(*step, outcome);
             }
             running -= usize::from(matches!(message, Ok(Event::Finished { .. }) | Err(_)));
-            status = status.and(message.and_then(|event| observe(&event)));
+            if let Err(error) = message.and_then(|event| observe(&event)) {
+                let wait = match running {
+                    0 => "",
+                    _ => "\nthe run ends when its running steps do; Ctrl-C stops them",
+                };
+                if running > 0 || status.is_err() {
+                    // The run has failed already, so an observer that fails too changes nothing.
+                    drop(observe(&Event::Message(format!("failed: {error:#}{wait}"))));
+                }
+                status = status.and(Err(error));
+            }
         }
     })
 }

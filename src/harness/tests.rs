@@ -99,6 +99,31 @@ fn scratch_outlives_a_failure_and_partial_output_does_not() -> Result<()> {
 }
 
 #[test]
+fn a_failure_is_told_while_other_steps_run_and_so_is_a_second() -> Result<()> {
+    let cache = tempfile::tempdir()?;
+    let (store, mut graph) = (Store::new(cache.path()), Graph::default());
+    let (told, hear) = std::sync::mpsc::channel();
+    let hear = std::sync::Mutex::new(hear);
+    let slow = Step::new("slow", move |_| {
+        let patience = std::time::Duration::from_secs(30);
+        hear.lock().unwrap().recv_timeout(patience)?;
+        bail!("second")
+    });
+    let targets = [slow, Step::new("quick", |_| bail!("first"))].map(|step| graph.add(step));
+    let mut messages = String::new();
+    let ran = execute(&graph, &store, &targets, 2.try_into()?, |event| {
+        if let Event::Message(text) = event {
+            messages += text;
+            told.send(())?;
+        }
+        Ok(())
+    });
+    assert_eq!(format!("{:#}", ran.unwrap_err()), "step quick: first");
+    assert!(messages.contains("step quick: first") && messages.contains("step slow: second"));
+    Ok(())
+}
+
+#[test]
 fn a_panic_is_an_error() -> Result<()> {
     let cache = tempfile::tempdir()?;
     let mut graph = Graph::default();
