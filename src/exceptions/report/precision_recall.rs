@@ -1,5 +1,7 @@
 //! The precision-recall curves of a data set, with all folds pooled.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
@@ -8,6 +10,9 @@ use super::DatasetReport;
 use crate::eval::{Predictions, average_precision, pr_curve};
 use crate::harness::study::remove_figure;
 use crate::report::{CurveGrid, CurvePlot, Panel, Series};
+
+/// The grid shows the commonest labels, up to this many, since each row of it adds to the image.
+const MAX_PANELS: usize = 48;
 
 pub fn write(dataset: &DatasetReport, folder: &Path) -> Result<()> {
     let overall = folder.join(format!("pr-{}", dataset.name));
@@ -34,7 +39,12 @@ pub fn write(dataset: &DatasetReport, folder: &Path) -> Result<()> {
     }
     .save(overall)?;
 
-    let panels = census.labels.iter().map(|(label, samples)| {
+    let (shown, all) = (commonest(&census.labels), census.labels.len());
+    let mut title = format!("{}, by label", dataset.title);
+    if shown.len() < all {
+        title += &format!(", the commonest {} of {all}", shown.len());
+    }
+    let panels = shown.into_iter().map(|(label, samples)| {
         let series = ran.iter().filter_map(|(style, caption, labels, pooled)| {
             let (truth, scores) = pooled.column(labels.iter().position(|own| own == label)?);
             Some(curve(*style, caption, &truth, &scores))
@@ -45,13 +55,20 @@ pub fn write(dataset: &DatasetReport, folder: &Path) -> Result<()> {
         }
     });
     CurveGrid {
-        title: format!("{}, by label", dataset.title),
+        title,
         x_name: "Recall".into(),
         y_name: "Precision".into(),
         legend_title: "Samples in brackets. AUPRC under each panel, folds pooled.".into(),
         panels: panels.collect(),
     }
     .save(by_label)
+}
+
+/// In the order of their names.
+fn commonest(labels: &BTreeMap<String, usize>) -> BTreeMap<&String, &usize> {
+    let mut labels = Vec::from_iter(labels);
+    labels.sort_by_key(|(_, samples)| Reverse(**samples));
+    labels.into_iter().take(MAX_PANELS).collect()
 }
 
 fn curve(style: usize, name: &str, truth: &[bool], scores: &[f64]) -> Series {
@@ -64,5 +81,17 @@ fn curve(style: usize, name: &str, truth: &[bool], scores: &[f64]) -> Series {
         legend: format!("{:.3}", average_precision(truth, scores)),
         points,
         style,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_commonest_labels_get_a_panel() {
+        let labels = BTreeMap::from_iter((0..1000).map(|count| (count.to_string(), count)));
+        let shown = Vec::from_iter(commonest(&labels).into_values().copied());
+        assert_eq!(shown, Vec::from_iter(1000 - MAX_PANELS..1000));
     }
 }
