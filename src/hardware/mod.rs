@@ -30,7 +30,7 @@ pub enum Hardware {
 #[derive(Debug)]
 pub struct Choice {
     pub hardware: Hardware,
-    /// Why `auto` did not take the GPU.
+    /// Why `auto` did not take the GPU, if there is a driver for one.
     pub passed_over: Option<String>,
 }
 
@@ -43,6 +43,8 @@ pub fn choose(request: Request) -> Result<Choice> {
     let (hardware, passed_over) = match request {
         Request::Cpu => (Hardware::Cpu, None),
         Request::Cuda => (checked_gpu()?, None),
+        // Most such machines have no GPU either, so there is nothing to advise.
+        Request::Auto if !Gpu::has_driver() => (Hardware::Cpu, None),
         Request::Auto => match checked_gpu() {
             Ok(hardware) => (hardware, None),
             Err(reason) => (Hardware::Cpu, Some(format!("{reason:#}"))),

@@ -43,12 +43,15 @@ impl Gpu {
         }
     }
 
+    pub fn has_driver() -> bool {
+        // SAFETY: this only loads NVIDIA's library, whose initialisers have no preconditions.
+        unsafe { sys::is_culib_present() }
+    }
+
     fn open() -> Result<Self> {
         // cudarc panics at the first call into a library that is missing.
-        // SAFETY: this only loads NVIDIA's library, whose initialisers have no preconditions.
-        let driver = unsafe { sys::is_culib_present() };
         ensure!(
-            driver,
+            Self::has_driver(),
             "no NVIDIA driver (libcuda) was found; install one from https://www.nvidia.com/drivers"
         );
         let driver_version = driver_version()?;
@@ -61,7 +64,7 @@ impl Gpu {
             let reason = explain(error);
             anyhow!("the NVIDIA driver offers no GPU ({reason}); see `nvidia-smi` and CUDA_VISIBLE_DEVICES")
         })?;
-        // SAFETY: as for the driver.
+        // SAFETY: as in `has_driver`.
         let (nvrtc, cublas) = unsafe {
             (
                 cudarc::nvrtc::sys::is_culib_present(),
