@@ -33,7 +33,7 @@ pub struct SweepSpec {
     names: Option<Vec<String>>,
     /// Each combination is run with each of these seeds.
     seeds: Option<Vec<u64>>,
-    /// The metric to plot, `auprc` by default.
+    /// The metric to plot. By default it is the study's headline metric.
     metric: Option<String>,
 }
 
