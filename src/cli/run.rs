@@ -81,7 +81,7 @@ fn run_study<S: Study>(spec: &Loaded, args: &Args) -> Result<()> {
     }
 
     let origin = Origin::now(&sweep.folder);
-    let fingerprints = graph.fingerprints();
+    let fingerprints = runner.fingerprints(&graph)?;
     let recorders = planned.iter().map(|(point, plan, rows, results)| {
         Recorder::new(
             &point.experiment,
@@ -94,12 +94,14 @@ fn run_study<S: Study>(spec: &Loaded, args: &Args) -> Result<()> {
     });
     let mut recorders = recorders.collect::<Result<Vec<_>>>()?;
     args.experiment.claim(&results)?;
-    runner.run(&graph, &targets, |step, outcome| {
+    let ran = runner.run(&graph, &targets, |step, outcome| {
         for recorder in &mut recorders {
             recorder.finish(step, outcome)?;
         }
         Ok(Vec::new())
-    })?;
+    });
+    // After a failure too, the tables must show the rows that were recorded.
+    ran.and(recorders.iter_mut().try_for_each(Recorder::update_tables))?;
     report::publish(&sweep, &results)
 }
 

@@ -1,5 +1,7 @@
 //! Where and how the steps of `catchwise run` and `catchwise export` are done.
 
+use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
@@ -58,11 +60,12 @@ pub fn choose_hardware<'a, S: Study + 'a>(
 pub struct Runner<'a, S> {
     /// What to plan for. Jobs plan again, for their own.
     pub hardware: Hardware,
-    slurm: Option<Slurm<'a, Frozen<&'a S>>>,
+    slurm: Option<Slurm<Frozen<&'a S>>>,
     sweep: &'a Sweep<S>,
     cache: &'a Cache,
     store: Store,
     threads: NonZeroUsize,
+    is_prepared: Cell<bool>,
     pub dry_run: bool,
 }
 
@@ -81,8 +84,12 @@ impl<'a, S: Study> Runner<'a, S> {
                     "the jobs have no GPU; set `gpus = 1` under [slurm]"
                 );
                 let device = if has_gpu { args.device } else { Request::Cpu };
+                let mut spec = sweep.slurm.clone();
+                if device == Request::Cpu {
+                    spec.gpus = 0;
+                }
                 let slurm = Slurm {
-                    spec: &sweep.slurm,
+                    spec,
                     frozen: Frozen::new(sweep, device),
                     keys_need_a_node: device != Request::Cpu,
                 };
@@ -102,6 +109,7 @@ impl<'a, S: Study> Runner<'a, S> {
             cache: &args.cache,
             store: args.cache.store()?,
             threads: args.threads.unwrap_or(cores),
+            is_prepared: Cell::new(false),
             dry_run: args.dry_run,
         })
     }
@@ -111,6 +119,19 @@ impl<'a, S: Study> Runner<'a, S> {
         self.slurm
             .as_ref()
             .map_or(self.threads.get(), |slurm| slurm.spec.max_jobs)
+    }
+
+    fn prepare(&self) -> Result<()> {
+        match self.is_prepared.replace(true) {
+            true => Ok(()),
+            false => S::prepare(&self.sweep.experiments(), &self.cache.folder()?, &note),
+        }
+    }
+
+    /// The user's files as the steps will see them. Preparing comes first, as it writes lock files.
+    pub fn fingerprints(&self, graph: &Graph) -> Result<BTreeMap<StepId, String>> {
+        self.prepare()?;
+        Ok(graph.fingerprints())
     }
 
     /// Runs the targets, and prints the lines that `finish` gives for each finished step.
@@ -123,7 +144,7 @@ impl<'a, S: Study> Runner<'a, S> {
         if self.dry_run {
             return self.list(graph, targets);
         }
-        S::prepare(&self.sweep.experiments(), &self.cache.folder()?, &note)?;
+        self.prepare()?;
         let mut progress = Progress::new(graph, self.width());
         let observe = |event: &Event| {
             progress.show(event);

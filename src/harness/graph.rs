@@ -17,6 +17,7 @@ pub struct StepId(pub(super) usize);
 pub(super) type Inputs = BTreeMap<StepId, Output>;
 type Work = dyn Fn(&Context) -> Result<()> + Send + Sync;
 type Watch = dyn Fn() -> Result<String> + Send + Sync;
+type Restock = dyn Fn(&Output) -> Result<()> + Send + Sync;
 
 /// Single-threaded work that turns the outputs of other steps into a folder of files.
 pub struct Step {
@@ -26,6 +27,7 @@ pub struct Step {
     pub(super) seconds: f64,
     pub(super) work: Box<Work>,
     pub(super) is_gate: bool,
+    pub(super) restock: Option<Box<Restock>>,
     settings: Vec<String>,
     code: Vec<String>,
     watch: Option<Box<Watch>>,
@@ -42,6 +44,7 @@ impl Step {
             seconds: 1.0,
             work: Box::new(work),
             is_gate: false,
+            restock: None,
             settings: Vec::new(),
             code: Vec::new(),
             watch: None,
@@ -67,6 +70,16 @@ impl Step {
         fingerprint: impl Fn() -> Result<String> + Send + Sync + 'static,
     ) -> Self {
         self.watch = Some(Box::new(fingerprint));
+        self
+    }
+
+    /// For an output that only names a download: fetches that again if it is gone. It is called
+    /// before the steps that read the output are sent where there may be no network.
+    pub fn restock(
+        mut self,
+        fetch: impl Fn(&Output) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        self.restock = Some(Box::new(fetch));
         self
     }
 
@@ -229,7 +242,7 @@ impl Graph {
     }
 }
 
-/// The error of a step that cannot be done here, such as a download that is refused. Steps that
+/// The error of a step that cannot be done here, such as fetching a checkpoint. Steps that
 /// need it are unavailable too, the others go on, and the next run tries again.
 #[derive(Debug)]
 pub struct Unavailable(pub String);

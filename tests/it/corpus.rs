@@ -201,7 +201,7 @@ fn a_network_that_finds_nothing_marks_nothing_missing() {
     write_links(&host, &["lab/a"]);
     host.run("fetch own.toml", 0);
     host.serve_repositories(false);
-    files::remove(&host.lab.path("cache")).unwrap();
+    write_links(&host, &["lab/b"]);
     assert!(
         host.run("fetch own.toml", 2)
             .1
@@ -214,6 +214,45 @@ fn a_network_that_finds_nothing_marks_nothing_missing() {
             .contains("25 repositories in a row")
     );
     assert_eq!(statuses(&host), ["/lab/a fetched"]);
+}
+
+#[test]
+fn a_fetched_repository_that_vanishes_stops_the_run() {
+    let host = Host::new();
+    host.commit("a", 6);
+    host.commit("b", 6);
+    write_links(&host, &["lab/a", "lab/b"]);
+    host.run("run own.toml", 0);
+    let (lock, results) = (host.lab.read("papers.lock"), host.lab.snapshot("results"));
+    files::remove(&host.lab.path("cache")).unwrap();
+    files::remove(&host.lab.path("repositories/b")).unwrap();
+    // First the fetch fails, and then the host says "not found".
+    for serve in [true, false] {
+        host.serve_repositories(serve);
+        let error = host.run("run own.toml", 2).1;
+        assert!(error.contains("from `fetched` to `skipped`"), "{error}");
+        assert_eq!(host.lab.read("papers.lock"), lock);
+    }
+    assert_eq!(host.lab.snapshot("results"), results);
+    let skipped = lock.replace("/b\tfetched", "/b\tskipped");
+    host.lab.write("papers.lock", &skipped);
+    assert_eq!(host.dataset()["census"]["samples"], 6);
+}
+
+#[test]
+fn a_first_run_does_not_outdate_rows_by_writing_the_lock() {
+    let host = Host::new();
+    host.commit("a", 3);
+    write_links(&host, &["lab/a"]);
+    let spec = crate::lab::SPEC.replace(r#"["ai", "general"]"#, r#"["ai", "own"]"#);
+    host.lab.write("small.toml", &format!("{spec}\n{LINKS}"));
+    host.run("run small.toml --models proposed", 0);
+    host.run("run small.toml --models tfidf", 0);
+    assert!(
+        host.lab
+            .read("results/small/summary.csv")
+            .contains(",proposed,")
+    );
 }
 
 #[test]

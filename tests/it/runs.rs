@@ -352,3 +352,55 @@ fn a_row_is_outdated_by_its_text_or_its_checkpoint() {
     lab.write("checkpoint/config.json", &config.replace("1e-05", "0.1"));
     assert_eq!(shown(), ["tfidf"]);
 }
+
+#[test]
+fn a_linked_folder_of_results_still_belongs_to_one_spec() {
+    let (lab, elsewhere) = (Lab::new(), tempfile::tempdir().unwrap());
+    std::os::unix::fs::symlink(elsewhere.path(), lab.path("results")).unwrap();
+    lab.stdout("run small.toml --models tfidf");
+    lab.write("other/small.toml", "format = 1\nextends = '../small.toml'");
+    for out in [
+        String::new(),
+        format!("--out {}/small", elsewhere.path().display()),
+    ] {
+        let error = lab.error(&format!("report other/small.toml {out}"));
+        assert!(error.contains("holds the results of small.toml"), "{error}");
+    }
+    lab.stdout("report small.toml");
+}
+
+#[test]
+fn a_rerun_with_another_threshold_is_compared_at_that() {
+    let lab = Lab::new();
+    lab.stdout("run small.toml --models tfidf");
+    lab.stdout("run small.toml --models tfidf --out out");
+    lab.stdout("run small.toml --models tfidf --out out --set metrics.threshold=0.1");
+    let compared = lab.stdout("compare results/small out");
+    assert!(compared.contains("| metrics.threshold "), "{compared}");
+}
+
+#[test]
+fn every_point_of_a_sweep_ends_with_whole_tables() {
+    let lab = Lab::new();
+    lab.write("small.toml", &format!("{SPEC}\n[sweep]\nseeds = [1, 2]"));
+    lab.stdout(LINEAR);
+    for point in fs::read_dir(lab.path("results/small/points")).unwrap() {
+        let summary = fs::read_to_string(point.unwrap().path().join("summary.csv")).unwrap();
+        assert!(summary.contains(",tfidf,") && summary.contains(",stiff,"));
+    }
+}
+
+#[test]
+fn a_mistyped_checkpoint_stops_only_a_run_that_needs_it() {
+    let lab = Lab::new();
+    let typo = "checkpoint = \"./checkpiont\"";
+    lab.write(
+        "small.toml",
+        &SPEC.replace("checkpoint = \"checkpoint\"", typo),
+    );
+    let error = lab.error("run small.toml");
+    assert!(error.contains(typo) && !error.contains("fold/"), "{error}");
+    assert!(!error.contains("nvidia.com"), "{error}");
+    lab.stdout("run small.toml --models tfidf");
+    lab.stdout("report small.toml");
+}

@@ -121,6 +121,63 @@ fn a_machine_with_no_slurm_says_so_before_any_work() {
     assert!(!lab.path("cache").exists());
 }
 
+/// The stand-in for `sbatch` runs each task there and then, with no way to the model hub.
+#[test]
+fn jobs_on_the_cpu_ask_for_no_gpu_and_find_a_checkpoint_that_was_purged() {
+    let host = crate::host::Host::new();
+    let (lab, commit) = (&host.lab, "a".repeat(40));
+    let files = lab.snapshot("checkpoint").into_keys();
+    let files = Vec::from_iter(files.map(|file| serde_json::json!({ "rfilename": file })));
+    let listing = serde_json::json!({ "sha": commit, "siblings": files }).to_string();
+    for revision in ["main", &commit] {
+        lab.write(
+            &format!("mirror/api/models/lab/tiny/revision/{revision}"),
+            &listing,
+        );
+    }
+    fs::create_dir_all(lab.path("mirror/lab/tiny/resolve")).unwrap();
+    fs::rename(
+        lab.path("checkpoint"),
+        lab.path(&format!("mirror/lab/tiny/resolve/{commit}")),
+    )
+    .unwrap();
+    let spec = SPEC.replace("checkpoint = \"checkpoint\"", "checkpoint = 'lab/tiny'");
+    lab.write(
+        "small.toml",
+        &format!("{spec}\n[slurm]\ngpus = 2\nmax_jobs = 1"),
+    );
+    let sbatch = r#"
+        case "$*" in *--gres*) exit 1;; esac
+        while [ "${1#--}" != "$1" ]; do shift; done
+        HF_HUB_OFFLINE=1 SLURM_ARRAY_TASK_ID=0 /bin/sh "$@" >&2 && echo $$"#;
+    for (name, script) in [
+        ("scontrol", "echo MaxArraySize = 9"),
+        ("sbatch", sbatch),
+        ("squeue", ""),
+    ] {
+        let path = format!("bin/{name}");
+        lab.write(&path, &format!("#!/bin/sh\n{script}\n"));
+        fs::set_permissions(lab.path(&path), PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    let run = |arguments: &str| {
+        let mut command = lab.command(&format!("run small.toml --device cpu {arguments}"));
+        command.env_clear().env("PATH", lab.path("bin")).envs([
+            ("CATCHWISE_CACHE", "cache"),
+            ("HF_HOME", "hub"),
+            ("HF_ENDPOINT", &format!("{}/mirror", host.url)),
+        ]);
+        let output = command.output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+    };
+    run("--step checkpoint");
+    fs::remove_dir_all(lab.path("hub")).unwrap();
+    run("--models encoded-once --executor slurm");
+    assert!(
+        lab.read("results/small/summary.csv")
+            .contains("encoded-once")
+    );
+}
+
 /// The stand-in for `sbatch` takes one task at a time, and runs it there and then.
 #[test]
 fn a_limit_on_jobs_and_a_users_variables_do_not_stop_a_run() {

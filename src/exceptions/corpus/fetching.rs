@@ -60,6 +60,7 @@ fn fetch_table(spec: &LinksSpec, folder: &Path, cache: &Path, tell: &dyn Fn(&str
             lock: &mut lock,
             path: &path,
             doubted: Vec::new(),
+            lost: Vec::new(),
             streak: 0,
             next_save: Instant::now(),
         };
@@ -163,6 +164,8 @@ struct Ledger<'a> {
     path: &'a Path,
     /// Reported missing since the last success.
     doubted: Vec<(String, Entry)>,
+    /// Fetched once, but not now. Their rows stay, since results may rest on their samples.
+    lost: Vec<(String, Entry)>,
     streak: usize,
     next_save: Instant,
 }
@@ -170,11 +173,11 @@ struct Ledger<'a> {
 impl Ledger<'_> {
     fn record(&mut self, url: &str, entry: Entry) -> Result<()> {
         // Those that failed before may be all that is left, and say nothing about the network.
-        let failed_before = (self.lock.0.get(url)).is_some_and(|it| it.status == Status::Failed);
+        let before = self.lock.0.get(url).map(|it| it.status);
         if entry.status == Status::Fetched {
             self.lock.0.extend(self.doubted.drain(..));
             self.streak = 0;
-        } else if !failed_before {
+        } else if before != Some(Status::Failed) {
             self.streak += 1;
         }
         ensure!(
@@ -182,7 +185,9 @@ impl Ledger<'_> {
             "{MAX_STREAK} repositories in a row could not be fetched, the last being {url} ({}); check the network, and run again to go on",
             entry.note
         );
-        if entry.status == Status::Missing {
+        if before == Some(Status::Fetched) && entry.status != Status::Fetched {
+            self.lost.push((url.into(), entry));
+        } else if entry.status == Status::Missing {
             self.doubted.push((url.into(), entry));
         } else {
             self.lock.0.insert(url.into(), entry);
@@ -197,7 +202,16 @@ impl Ledger<'_> {
 
     fn close(mut self, outcome: Result<()>) -> Result<()> {
         let outcome = outcome.and_then(|()| self.settle());
-        self.lock.write(self.path).and(outcome)
+        self.lock.write(self.path).and(outcome)?;
+        match self.lost.first() {
+            Some((url, entry)) => bail!(
+                "{} repositories that were fetched before are not in the cache and cannot be fetched now, such as {url} ({}); check the network and run again, or copy `repositories` from a cache that has them, or give up their samples by changing their status in {} from `fetched` to `skipped`",
+                self.lost.len(),
+                entry.note,
+                self.path.display()
+            ),
+            None => Ok(()),
+        }
     }
 
     /// The last outcomes have no later success beside them, so a fetched repository is asked again.

@@ -3,6 +3,7 @@
 mod client;
 mod job;
 mod queue;
+mod receipt;
 mod spec;
 
 use std::collections::BTreeMap;
@@ -16,7 +17,7 @@ use serde::Serialize;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::lease::Lease;
-use super::{Event, Graph, StepId, Store, execute, files};
+use super::{Event, Graph, Outcome, StepId, Store, execute, files};
 use client::Client;
 pub use job::Job;
 use job::Submission;
@@ -27,15 +28,15 @@ pub use spec::SlurmSpec;
 const PROGRAM: &str = "catchwise";
 const SCRIPT: &str = "job.sh";
 
-pub struct Slurm<'a, T> {
-    pub spec: &'a SlurmSpec,
+pub struct Slurm<T> {
+    pub spec: SlurmSpec,
     /// What a [`Job`] plans the same graph from.
     pub frozen: T,
     /// Whether keys depend on the nodes' hardware, so that it takes a job to find what is cached.
     pub keys_need_a_node: bool,
 }
 
-impl<T: Serialize> Slurm<'_, T> {
+impl<T: Serialize> Slurm<T> {
     /// As [`execute`]. The first steps run here, since they may need the network and show mistakes.
     /// A failed job stops only those that need it. Ctrl-C cancels this run's jobs.
     pub fn execute(
@@ -65,10 +66,11 @@ impl<T: Serialize> Slurm<'_, T> {
         if !self.keys_need_a_node {
             lease.survey(graph, &steps)?;
         }
+        restock(graph, &lease, &finished, &steps, &mut observe)?;
 
         let name = lease.folder.file_name().unwrap_or_default().display();
         let client = Client {
-            spec: self.spec,
+            spec: &self.spec,
             name: format!("catchwise-{name}"),
             logs: lease.folder.join("logs"),
         };
@@ -116,4 +118,27 @@ impl<T: Serialize> Slurm<'_, T> {
         // Paths reach the job as arguments, so the shell never reads them.
         files::write(&lease.folder.join(SCRIPT), "#!/bin/sh\nexec \"$@\"\n")
     }
+}
+
+/// Fetches the downloads that the jobs of `steps` will read, since a node may have no network.
+fn restock(
+    graph: &Graph,
+    lease: &Lease,
+    finished: &BTreeMap<StepId, Outcome>,
+    steps: &[StepId],
+    mut observe: impl FnMut(&Event) -> Result<()>,
+) -> Result<()> {
+    for (&step, outcome) in finished {
+        let (Some(fetch), Outcome::Cached(output)) = (&graph.steps[step.0].restock, outcome) else {
+            continue;
+        };
+        let mut readers = (steps.iter()).filter(|it| graph.steps[it.0].inputs.contains(&step));
+        if readers.any(|&reader| lease.read_receipt(reader).is_none())
+            && let Err(error) = fetch(output)
+        {
+            let text = format!("unavailable: {error:#}");
+            observe(&Event::Note { step, text })?;
+        }
+    }
+    Ok(())
 }

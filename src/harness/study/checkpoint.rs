@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, anyhow, ensure};
 
 use crate::harness::{Context, Graph, Step, StepId, Unavailable};
 use crate::sources::hub;
@@ -30,18 +30,35 @@ impl Checkpoint {
         let local = folder.join(name);
         let (own, place, wanted) = (name.to_owned(), local.clone(), revision.map(String::from));
         let work = move |context: &Context| {
+            // No machine could have such a model, so this is a mistake, and not a row to pass over.
+            if !place.is_dir() {
+                hub::check_name(&own, wanted.as_deref()).map_err(|error| {
+                    anyhow!(
+                        "{error}; in the spec, correct the model with `checkpoint = {own:?}`, or put its folder at {}",
+                        place.display()
+                    )
+                })?;
+            }
             let version = hub::version(&fetch(&own, &place, wanted.as_deref())?);
             let version = version.with_context(|| format!("the checkpoint {own}"))?;
             context.write_json(VERSION, &version)
         };
         let watched = local.clone();
-        let step = Step::new("checkpoint", work)
+        let (own, place) = (name.to_owned(), local.clone());
+        let mut step = Step::new("checkpoint", work)
             .settings(&(name, revision))
             .code(&[include_str!("checkpoint.rs")])
             .watch(move || match watched.is_dir() {
                 true => hub::version(&watched),
                 false => Ok(String::new()),
+            })
+            .restock(move |output| {
+                let version: String = output.read_json(VERSION)?;
+                fetch(&own, &place, Some(&version)).map(drop)
             });
+        if hub::check_name(name, revision).is_err() {
+            step = step.gate();
+        }
         Self {
             name: name.into(),
             local,

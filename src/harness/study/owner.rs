@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use same_file::is_same_file;
 use serde::{Deserialize, Serialize};
 
 use super::results::{FORMAT, read_record};
@@ -34,10 +35,24 @@ pub fn check(folder: &Path, spec: &Path) -> Result<bool> {
         return Ok(false);
     };
     let (shown, owner_shown) = (folder.display(), owner.display());
-    if let Ok(false) = same_file::is_same_file(folder.join("../..").join(&owner), spec) {
+    let mut verdicts = roots(folder).map(|root| is_same_file(root.join(&owner), spec));
+    if let Some(false) = verdicts.find_map(Result::ok) {
         bail!(
             "{shown} holds the results of {owner_shown}; rename this spec, or name another folder with --out"
         );
     }
     Ok(true)
+}
+
+/// Where an owner's path may start, the likeliest first. `..` comes last, since it leaves the
+/// project if `results/` is a link.
+fn roots(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let home = Path::new("results").join(folder.file_name().unwrap_or_default());
+    let here = is_same_file(home, folder)
+        .unwrap_or(false)
+        .then(PathBuf::new);
+    let as_written = folder.ancestors().nth(2).map(PathBuf::from);
+    here.into_iter()
+        .chain(as_written)
+        .chain([folder.join("../..")])
 }

@@ -2,13 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::time::Instant;
 
 use anyhow::{Result, anyhow};
 
-use super::results::{DatasetRecord, FORMAT, RowRecord};
+use super::results::{DatasetRecord, FORMAT, RowRecord, read_record};
 use super::{FoldRecord, Plan, Report, Results, Row, Study};
 use crate::harness::{Origin, Outcome, Output, StepId, files};
 use crate::report::{EVENT_FILE, event_file};
+
+/// Tables are drawn from all rows, so a run gives them at most one part in so many of its time.
+const TABLE_PARTS: u32 = 20;
 
 pub struct DatasetFacts<Census> {
     /// Of the samples, their labels and their folds. A row with another is outdated.
@@ -51,6 +55,9 @@ pub struct Recorder<'a, S> {
     /// The steps that those rows are made from.
     wanted: BTreeSet<StepId>,
     finished: BTreeMap<StepId, Outcome>,
+    /// Whether a row was recorded since the tables were written, and when they may be next.
+    tables_lag: bool,
+    next_tables: Instant,
 }
 
 impl<'a, S: Study> Recorder<'a, S> {
@@ -87,15 +94,35 @@ impl<'a, S: Study> Recorder<'a, S> {
             wanted: wanted.copied().collect(),
             waiting: rows,
             finished: BTreeMap::new(),
+            tables_lag: false,
+            next_tables: Instant::now(),
         })
     }
 
     /// Takes note of a finished step, and records each row that it completes.
     pub fn finish(&mut self, step: StepId, outcome: &Outcome) -> Result<()> {
-        if !self.wanted.contains(&step) {
-            return Ok(());
+        if self.wanted.contains(&step) {
+            self.finished.insert(step, outcome.clone());
+            self.record_complete_rows()?;
         }
-        self.finished.insert(step, outcome.clone());
+        if Instant::now() >= self.next_tables {
+            self.update_tables()?;
+        }
+        Ok(())
+    }
+
+    /// Brings the tables up to the recorded rows. Call it when the run ends, however it does.
+    pub fn update_tables(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.tables_lag) {
+            let _lock = self.results.lock()?;
+            let start = Instant::now();
+            Report::read(self.experiment, self.plan, self.results)?.write_tables()?;
+            self.next_tables = start + start.elapsed() * TABLE_PARTS;
+        }
+        Ok(())
+    }
+
+    fn record_complete_rows(&mut self) -> Result<()> {
         let complete = |row: &mut Row| {
             let mut steps = row
                 .folds
@@ -127,7 +154,7 @@ impl<'a, S: Study> Recorder<'a, S> {
                 }
                 (Err(reason), _) | (_, Err(reason)) => self.record_not_run(row, reason)?,
             }
-            Report::read(self.experiment, self.plan, self.results)?.write_tables()?;
+            self.tables_lag = true;
         }
         Ok(())
     }
@@ -161,8 +188,11 @@ impl<'a, S: Study> Recorder<'a, S> {
         let tables = recording.tables.into_iter();
         let tables =
             Vec::from_iter(tables.map(|(name, csv)| (self.results.table_path(name, row), csv)));
-        // A run that confirms a row leaves it as it is.
+        // A run that confirms a row leaves it as it is. `compare` scores by the record's settings.
+        let provenance = self.results.provenance_path(row);
+        let recorded = read_record::<RowRecord<S>>(provenance.clone())?;
         if self.results.why_missing::<S>(self.plan, row)?.is_none()
+            && recorded.is_some_and(|old| old.experiment.scoring() == self.experiment.scoring())
             && (tables.iter()).all(|(path, csv)| fs::read(path).is_ok_and(|old| old == *csv))
         {
             return Ok(());
@@ -181,7 +211,6 @@ impl<'a, S: Study> Recorder<'a, S> {
             experiment: self.experiment.with_only(Some(&row.model)),
         };
         // In this order, a kill never leaves new predictions under old provenance.
-        let provenance = self.results.provenance_path(row);
         files::remove(&provenance)?;
         for (path, csv) in tables {
             files::write(&path, csv)?;

@@ -31,6 +31,19 @@ pub fn fetch(name: &str, revision: Option<&str>) -> Result<PathBuf> {
     Hub { settings, agent }.fetch(name, revision.unwrap_or("main"))
 }
 
+/// Refuses what no hub could have.
+pub fn check_name(name: &str, revision: Option<&str>) -> Result<()> {
+    ensure!(
+        is_plain(name) && name.matches('/').count() <= 1,
+        "the checkpoint {name} is neither a folder nor a hub name such as FacebookAI/roberta-base"
+    );
+    ensure!(
+        revision.is_none_or(is_plain),
+        "the revision is not a branch, a tag or a commit"
+    );
+    Ok(())
+}
+
 /// What `fetch` gave: the hub's commit, or `sha256:` and a hash of the files that a model is read from.
 pub fn version(folder: &Path) -> Result<String> {
     let name = folder
@@ -116,14 +129,7 @@ struct Hub {
 
 impl Hub {
     fn fetch(&self, name: &str, revision: &str) -> Result<PathBuf> {
-        ensure!(
-            is_plain(name) && name.matches('/').count() <= 1,
-            "the checkpoint {name} is neither a folder nor a hub name such as FacebookAI/roberta-base"
-        );
-        ensure!(
-            is_plain(revision),
-            "the revision is not a branch, a tag or a commit"
-        );
+        check_name(name, Some(revision))?;
         let repository = self
             .settings
             .cache
