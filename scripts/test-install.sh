@@ -19,7 +19,8 @@ else
     origin=(--path "$(echo "$folder"/catchwise-*)")
 fi
 cd "$folder"
-cargo install --locked --debug --root installed "${origin[@]}" "${@:2}"
+# Unoptimised, our own code compiles in a third of the time.
+cargo install --locked --debug --config profile.dev.package.catchwise.opt-level=0 --root installed "${origin[@]}" "${@:2}"
 rm -rf package catchwise-*
 export PATH=$folder/installed/bin:$PATH CATCHWISE_CACHE=$folder/cache
 
