@@ -1,6 +1,7 @@
 """Makes CPython raise each fact that `suggest` states of the standard library, and records classes' bases.
 
 Each call gets the arguments listed for its exception, one set after another, until it raises that.
+A library's classes are recorded if it is installed.
 """
 
 import asyncio
@@ -54,7 +55,7 @@ ARGUMENTS = {
     "RuntimeError": "(),",
     "StopIteration": "(iter([]),), ()",
     "SyntaxError": "('(',), ('(', '', 'exec')",
-    "SystemExit": "(['--no-such'],),",
+    "SystemExit": "(['--no-such'],), (['--help'],)",
     "TypeError": "(None,), ([],), ({1},), ({1}, io.StringIO()), ('ab',), (1, int), (threading.Lock(),), "
     "(threading.Lock(), io.BytesIO())",
     "UnicodeDecodeError": "(), (b'\\xff',)",
@@ -96,6 +97,8 @@ SCRIPTS = {
     "<divide>": "1 / 0",
     "<unpack>": "a, b = [1]",
     "<assert>": "assert False",
+    "<run>": "interrupted(exec, 'while True: pass')",
+    ".recv EOFError": "a, b = find('multiprocessing.Pipe')(); b.close(); a.recv()",
     "anext": "anext(nothing()).send(None)",
     ".__anext__": "nothing().__anext__().send(None)",
     **dict.fromkeys([".group", "re.search.group", "re.match.group"], "re.match('a', '').group()"),

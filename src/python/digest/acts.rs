@@ -10,14 +10,22 @@ const CALLBACKS: [&str; 7] = [
     "callable", "callback", "cb", "fn", "func", "handler", "hook",
 ];
 
+/// Scripts call these, and loop over those, for hours.
+const LONG_CALLS: [&str; 5] = ["fit", "learn", "main", "train", "train_loop"];
+const LONG_LOOPS: [&str; 4] = ["episode", "epoch", "iteration", "step"];
+/// Beside a name with one of these in it, `/` joins paths.
+const PATH_WORDS: [&str; 7] = ["dir", "file", "folder", "name", "parent", "path", "root"];
+
 pub struct Found {
     pub kind: ActKind,
     pub name: String,
+    pub method: Option<String>,
     /// The index of its word.
     pub at: usize,
     pub arguments: u8,
     pub keywords: u8,
     pub is_kept: bool,
+    pub is_inner: bool,
 }
 
 impl Found {
@@ -25,10 +33,12 @@ impl Found {
         Self {
             kind,
             name: name.into(),
+            method: None,
             at,
             arguments: 0,
             keywords: 0,
             is_kept: false,
+            is_inner: false,
         }
     }
 }
@@ -49,6 +59,9 @@ pub fn read(code: &Code, scopes: &Scopes, mut containers: Option<&mut Vec<String
     // Before this word, an attribute or an item is written, or a type is named.
     let value = code.equals().unwrap_or(0);
     let is_guarded = containers.is_some();
+    if is_guarded {
+        found.extend(long_run(code, &chains).map(|at| operation("run", at)));
+    }
     for chain in &chains {
         let (at, length) = (chain.end - 1, chain.parts.len());
         let is_read = chain.end > value || chain.end < value && chain.next != ":";
@@ -59,7 +72,10 @@ pub fn read(code: &Code, scopes: &Scopes, mut containers: Option<&mut Vec<String
                 (containers.iter_mut()).for_each(|all| all.push(chain.parts.join(".")));
             }
             _ if !is_guarded || !is_read => {}
-            _ if length > 1 || !chain.is_rooted => found.push(operation("attribute", at)),
+            _ if length > 1 || !chain.is_rooted => found.push(Found {
+                method: member(chain, scopes),
+                ..operation("attribute", at)
+            }),
             _ if code.0.len() == 1 || scopes.get(chain.parts[0]).is_none() && code.0.len() <= 3 => {
                 found.push(operation("name", at));
             }
@@ -81,7 +97,55 @@ pub fn read(code: &Code, scopes: &Scopes, mut containers: Option<&mut Vec<String
             _ => {}
         }
     }
+    (found.iter_mut())
+        .for_each(|it| it.is_inner = code.0.get(it.at).is_some_and(|it| it.depth > 0));
     found
+}
+
+/// The last attribute of a chain, after the maker of the value that has it.
+fn member(chain: &Chain, scopes: &Scopes) -> Option<String> {
+    let receiver = &chain.parts[..chain.parts.len() - 1];
+    let maker = scopes.maker(receiver).filter(|_| chain.is_rooted)?;
+    Some([maker, chain.last()].join("."))
+}
+
+/// The classes that a `with` statement hands to `contextlib.suppress`.
+pub fn suppressed(code: &Code, scopes: &Scopes) -> Vec<String> {
+    let is_suppress = |it: &&Chain| {
+        it.next == "("
+            && scopes
+                .resolve(&it.parts)
+                .is_some_and(|it| it == "contextlib.suppress")
+    };
+    let chains = code.chains();
+    let calls = chains.iter().filter(is_suppress);
+    let arguments = calls.flat_map(|it| code.inside(it.end).split(|word| word.text == ","));
+    let names = arguments.map(|words| scopes::dotted(words).0);
+    let names = names.filter(|parts| !parts.is_empty());
+    names.filter_map(|parts| scopes.resolve(&parts)).collect()
+}
+
+/// The word that starts a training loop, or a whole program.
+fn long_run(code: &Code, chains: &[Chain]) -> Option<usize> {
+    if code.text(0) == "for" {
+        let mut parts = code.text(1).split('_');
+        return parts.any(|it| LONG_LOOPS.contains(&it)).then_some(0);
+    }
+    // `model.train()` only sets a mode, and many a `fit` is quick.
+    let has_length = code
+        .0
+        .iter()
+        .any(|it| it.text.ends_with("epochs") || it.text.ends_with("steps"));
+    let is_long = |it: &&Chain| match it.parts[..] {
+        [name] => it.is_rooted && LONG_CALLS.contains(&name),
+        [.., owner, name] => {
+            LONG_CALLS.contains(&name)
+                && (name == "main" || has_length || owner.ends_with("trainer"))
+        }
+        [] => false,
+    };
+    let mut calls = chains.iter().filter(|it| it.next == "(");
+    Some(calls.find(is_long)?.end - 1)
 }
 
 /// The calls and subscripts in the replacement fields of an f-string.
@@ -109,7 +173,12 @@ fn in_fields(string: &Word, at: usize, scopes: &Scopes) -> Vec<Found> {
 fn divides_by_variable(code: &Code, slash: usize) -> bool {
     let is_divisor = |word: &Word| word.is_name() || word.text == "(";
     let next = slash + 1 + usize::from(code.text(slash + 1) == "=");
-    code.0.get(next).is_some_and(is_divisor)
+    let is_path = |word: &Word| {
+        let text = word.text.to_ascii_lowercase();
+        word.is_string() || PATH_WORDS.iter().any(|it| text.contains(it))
+    };
+    let mut near = code.0[slash.saturating_sub(3)..].iter().take(7);
+    code.0.get(next).is_some_and(is_divisor) && !near.any(is_path)
 }
 
 fn call(code: &Code, chain: &Chain, scopes: &Scopes) -> Found {
@@ -129,9 +198,15 @@ fn call(code: &Code, chain: &Chain, scopes: &Scopes) -> Found {
         matches!(inside, [star, .., last] if star.text == "*" && last.text.ends_with("args"));
     let is_callback = CALLBACKS.contains(&name.rsplit('_').next().unwrap_or_default());
     let is_arithmetic = |it: &Word| it.depth == depth && matches!(it.text, "/" | "*" | "-");
+    let is_in_quotient = code.text(chain.end + inside.len() + 2) == "/"
+        || chain.end >= 2 && code.text(chain.end - 2) == "/";
     let (kind, name) = match resolved {
         // On a number, these only round.
         Some(path) if matches!(&*path, "int" | "float") && inside.iter().any(is_arithmetic) => {
+            (ActKind::Call, "round".into())
+        }
+        // In a mean, only the division is in doubt.
+        Some(path) if matches!(&*path, "len" | "sum") && is_in_quotient => {
             (ActKind::Call, "round".into())
         }
         Some(path) => (ActKind::Call, path),
@@ -179,10 +254,17 @@ fn subscript(
         (Some("collections.defaultdict" | "collections.Counter"), _) => return None,
         (Some("dict" | "os.environ" | "sys.modules"), _) => "[key]",
         (_, [key]) if key.is_string() => "[key]",
+        _ if code.text(open - 1) == "loc" => "[key]",
+        _ if code.text(open - 1) == "iloc" => "[index]",
         (Some("list" | "tuple" | "str" | "sys.argv"), _) => "[index]",
         (_, [number] | [Word { text: "-", .. }, number]) if number.is_number() => "[index]",
         _ if scopes::makes_list(code, open - 1) => "[index]",
         _ => "[]",
     };
-    Some(Found::new(ActKind::Operation, name, open))
+    let is_standard = |path: &&str| ["os.environ", "sys.argv", "sys.modules"].contains(path);
+    let owner = maker.or(path.as_deref().filter(is_standard));
+    Some(Found {
+        method: owner.map(|owner| [owner, ".__getitem__"].concat()),
+        ..Found::new(ActKind::Operation, name, open)
+    })
 }

@@ -36,6 +36,8 @@ pub struct Digest {
     pub acts: Vec<Act>,
     /// In source order.
     pub mentions: Vec<Mention>,
+    /// In source order.
+    pub suppressions: Vec<Suppression>,
     pub generated: bool,
     pub problems: Vec<Problem>,
 }
@@ -47,6 +49,8 @@ pub struct Function {
     pub is_method: bool,
     /// A generator or a coroutine: a call alone runs none of it.
     pub is_lazy: bool,
+    /// Reading it as an attribute runs it.
+    pub is_property: bool,
     /// The [`Act::owner`] of its own acts.
     pub id: u32,
     /// Those of the functions inside it are among them.
@@ -63,11 +67,25 @@ pub struct Class {
     pub position: usize,
 }
 
+/// A block under `contextlib.suppress`.
+#[derive(Clone, Debug)]
+pub struct Suppression {
+    /// Resolved through the file's imports.
+    pub classes: Vec<String>,
+    /// As in [`Scope`].
+    pub position: usize,
+    pub owner: u32,
+    /// The one around it, as in [`Act`].
+    pub outer: Option<u32>,
+}
+
 /// Something that code does, and that may raise.
 #[derive(Clone, Debug)]
 pub struct Act {
     pub kind: ActKind,
     pub name: Box<str>,
+    /// For an operation on a value of known type, the method that it may run: `dict.__getitem__`.
+    pub method: Option<Box<str>>,
     pub line: u32,
     /// The notebook cell, or 0.
     pub cell: u32,
@@ -75,12 +93,22 @@ pub struct Act {
     pub owner: u32,
     /// The innermost try statement of that function whose body holds it.
     pub guard: Option<u32>,
+    /// The innermost of [`Digest::suppressions`] in that function whose block holds it.
+    pub suppression: Option<u32>,
     /// How many arguments a call has, up to three.
     pub arguments: u8,
     /// A bit for each of [`KEYWORDS`] that a call sets to other than `False` or `None`.
     pub keywords: u8,
     /// A call whose result is only assigned or returned.
     pub is_kept: bool,
+    /// It stands within brackets, as an argument does.
+    pub is_inner: bool,
+}
+
+impl Act {
+    pub fn is_long_run(&self) -> bool {
+        self.kind == ActKind::Operation && &*self.name == "run"
+    }
 }
 
 /// The keyword arguments that decide what common functions raise.
@@ -102,7 +130,8 @@ pub enum ActKind {
     Method,
     /// Running code that is chosen at run time: a call of a variable, or a `yield`.
     Callback,
-    /// `import`, `[key]`, `[index]`, `[]`, `attribute`, `name`, `divide`, `unpack` or `assert`.
+    /// `import`, `[key]`, `[index]`, `[]`, `attribute`, `name`, `divide`, `unpack`, `assert`, or
+    /// `run` for work that goes on until it is stopped.
     Operation,
     /// Of a resolved class.
     Raise,

@@ -3,7 +3,9 @@
 use super::acts::{self, Found};
 use super::mentions::Unread;
 use super::scopes::{self, Frame, Scopes, Value};
-use super::{Act, ActKind, Class, Digest, Function, Scope, docstrings, imports, is_in_handler};
+use super::{
+    Act, ActKind, Class, Digest, Function, Scope, Suppression, docstrings, imports, is_in_handler,
+};
 use crate::python::bindings::is_scope;
 use crate::python::outline::{Kind, Outline};
 use crate::python::syntax::{Code, Word};
@@ -15,6 +17,8 @@ struct Walk<'a> {
     scopes: Scopes<'a>,
     /// The try statements whose bodies are open.
     guards: Vec<usize>,
+    /// The suppressions whose blocks are open, each with the index past its block.
+    suppressions: Vec<(usize, usize)>,
     digest: Digest,
     tries: Vec<Scope>,
 }
@@ -34,6 +38,7 @@ pub fn walk<'a>(path: &'a str, outline: &'a Outline<'a>) -> (Digest, Vec<Scope>)
             ..Frame::default()
         }]),
         guards: Vec::new(),
+        suppressions: Vec::new(),
         digest,
         tries: Vec::new(),
     };
@@ -85,6 +90,7 @@ impl<'a> Walk<'a> {
                 self.digest.functions[frame.owner as usize - 1].acts.end = acts;
             }
         }
+        while self.suppressions.pop_if(|it| it.1 <= index).is_some() {}
         let tries = &mut self.tries;
         while let Some(guard) = self.guards.pop_if(|it| tries[*it].end <= index) {
             tries[guard].acts.end = acts;
@@ -94,6 +100,26 @@ impl<'a> Walk<'a> {
     fn guard(&mut self) -> Option<u32> {
         let guard = *self.guards.last()?;
         (self.tries[guard].owner == self.scopes.top().owner).then_some(guard as u32)
+    }
+
+    fn suppression(&mut self) -> Option<u32> {
+        let &(at, _) = self.suppressions.last()?;
+        (self.digest.suppressions[at].owner == self.scopes.top().owner).then_some(at as u32)
+    }
+
+    fn suppress(&mut self, position: usize, code: &Code) {
+        let classes = acts::suppressed(code, &self.scopes);
+        if !classes.is_empty() {
+            let (owner, outer) = (self.scopes.top().owner, self.suppression());
+            let all = &mut self.digest.suppressions;
+            (self.suppressions).push((all.len(), self.outline.statements[position].end));
+            all.push(Suppression {
+                classes,
+                position,
+                owner,
+                outer,
+            });
+        }
     }
 
     fn visit(&mut self, index: usize) {
@@ -144,6 +170,9 @@ impl<'a> Walk<'a> {
                         self.record(index, lines, act);
                     }
                 }
+                if kind == Kind::With {
+                    self.suppress(index, &code);
+                }
                 // What a handler binds must not colour the code after it, which may call back.
                 if !is_in_handler(self.outline, index) {
                     self.bind(kind, &code);
@@ -156,17 +185,21 @@ impl<'a> Walk<'a> {
     fn record(&mut self, index: usize, lines: usize, found: Found) {
         let statement = &self.outline.statements[index];
         let (guard, owner) = (self.guard(), self.scopes.top().owner);
+        let suppression = self.suppression();
         if owner > 0 || guard.is_some() {
             self.digest.acts.push(Act {
                 kind: found.kind,
                 name: found.name.into(),
+                method: found.method.map(Into::into),
                 line: (statement.line + lines) as u32,
                 cell: statement.cell.unwrap_or(0) as u32,
                 owner,
                 guard,
+                suppression,
                 arguments: found.arguments,
                 keywords: found.keywords,
                 is_kept: found.is_kept,
+                is_inner: found.is_inner,
             });
         }
     }
@@ -190,7 +223,14 @@ impl<'a> Walk<'a> {
             (Kind::Assignment | Kind::Other, equals, Some(colon @ (1 | 3)))
                 if equals.is_none_or(|equals| colon < equals) =>
             {
-                let value = self.scopes.annotated(&words[colon + 1..]);
+                // A `defaultdict` is often annotated as a `dict`, but lacks no key.
+                let made = equals.filter(|it| it + 1 < words.len());
+                let value = match made.map(|it| self.scopes.value(code, it + 1, words.len())) {
+                    Some(Value::Made(maker)) if maker.starts_with("collections.") => {
+                        Value::Made(maker)
+                    }
+                    _ => self.scopes.annotated(&words[colon + 1..]),
+                };
                 self.scopes.bind(&words[..colon], value);
             }
             (Kind::Assignment, Some(equals), _) if find(",").is_some_and(|it| it < equals) => {
@@ -280,7 +320,12 @@ impl<'a> Walk<'a> {
             Code::new(self.outline.source(index)),
             &self.outline.statements,
         );
-        let is_visible = !is_in_handler(self.outline, index);
+        let outline = self.outline;
+        let earlier = (0..index).rev().map(|it| outline.source(it));
+        let mut decorators = earlier.take_while(|it| it.starts_with('@'));
+        // A property's setter has the name of its getter, and must not hide it.
+        let is_accessor = |it: &str| it.ends_with(".setter") || it.ends_with(".deleter");
+        let is_visible = !is_in_handler(outline, index) && !decorators.clone().any(is_accessor);
         let around = self.scopes.top();
         let class = (around.is_class).then(|| joined(&self.digest.module, &around.name));
         let mut frame = Frame {
@@ -307,6 +352,7 @@ impl<'a> Walk<'a> {
             name: if is_visible { &frame.name } else { "" }.into(),
             is_method: is_visible && class.is_some(),
             is_lazy: code.text(0) == "async",
+            is_property: decorators.any(|it| it.ends_with("property")),
             id: frame.owner,
             acts: self.digest.acts.len()..self.digest.acts.len(),
         });

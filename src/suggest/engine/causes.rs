@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{HashSet, VecDeque};
+use std::iter::successors;
 use std::ptr;
 use std::rc::Rc;
 
@@ -82,6 +83,8 @@ struct Route<'a> {
     is_sure: bool,
     /// The try statements that an exception must pass on its way back.
     guards: Vec<(&'a File, &'a Statement)>,
+    /// The classes that `contextlib.suppress` stops on that way.
+    suppressed: Vec<(&'a File, &'a str)>,
 }
 
 struct Search<'a, 'b> {
@@ -100,14 +103,21 @@ pub fn find<'a>(types: &mut Types<'a>, file: &'a File, statement: &'a Statement)
         seen: HashSet::new(),
         found: Causes::default(),
     };
-    for act in file.acts(&statement.scope.acts, statement.scope.owner) {
+    let acts = || file.acts(&statement.scope.acts, statement.scope.owner);
+    // A whole training loop is not guarded for the sake of one of its steps.
+    let takes_hints = !acts().any(Act::is_long_run);
+    for act in acts() {
         let route = Route {
             start: act,
             depth: 0,
             is_sure: true,
             guards: Vec::new(),
+            suppressed: Vec::new(),
         };
         search.visit(file, act, &route);
+        for library in file.libraries.iter().filter(|_| takes_hints) {
+            search.add_facts(file, act, &route, facts::hints(library, act), false);
+        }
     }
     while let Some((home, function, route)) = search.queue.pop_front() {
         // Its own function holds its own handlers.
@@ -134,9 +144,10 @@ impl<'a> Search<'a, '_> {
         if matches!(act.kind, ActKind::Raise | ActKind::Documents) {
             return self.add(file, act, route, &act.name, None, true);
         }
+        self.follow_operation(file, act, route);
         let known = facts::raised_by(act);
         let is_call = matches!(act.kind, ActKind::Call | ActKind::Method);
-        let is_open = is_call && route.depth < MAX_DEPTH && self.seen.len() < MAX_FUNCTIONS;
+        let is_open = is_call && self.has_room(route);
         let is_defined = is_open
             && known.as_ref().is_none_or(|(_, is_sure)| !is_sure)
             && self.follow(file, act, route, known.is_none());
@@ -160,6 +171,41 @@ impl<'a> Search<'a, '_> {
         for fact in facts.filter(|fact| route.depth == 0 || route.depth <= 2 && fact.is_usual) {
             let class = fact.exception.unwrap_or_default();
             self.add(file, act, route, class, Some(fact), is_sure);
+        }
+    }
+
+    /// Queues the property or the `__getitem__` that an operation runs.
+    fn follow_operation(&mut self, file: &'a File, act: &'a Act, route: &Route<'a>) {
+        if let Some(method) = act.method.as_ref().filter(|_| self.has_room(route))
+            && let Some(Definition::Function(home, function)) =
+                self.types.project.find(file, method)
+            && (function.is_property || method.ends_with(".__getitem__"))
+        {
+            self.enqueue(file, act, route, (home, function), true);
+        }
+    }
+
+    fn has_room(&self, route: &Route) -> bool {
+        route.depth < MAX_DEPTH && self.seen.len() < MAX_FUNCTIONS
+    }
+
+    fn enqueue(
+        &mut self,
+        file: &'a File,
+        act: &'a Act,
+        route: &Route<'a>,
+        (home, function): (&'a File, &'a Function),
+        is_sure: bool,
+    ) {
+        if self.seen.insert(function) {
+            let route = Route {
+                start: route.start,
+                depth: route.depth + 1,
+                is_sure: route.is_sure && is_sure && !(function.is_lazy && act.is_kept),
+                guards: self.guards(file, act, route).collect(),
+                suppressed: self.suppressed(file, act, route).collect(),
+            };
+            self.queue.push_back((home, function, route));
         }
     }
 
@@ -207,18 +253,8 @@ impl<'a> Search<'a, '_> {
             }
             None => {}
         }
-        for (home, function) in callees {
-            if self.seen.insert(function) {
-                let route = Route {
-                    start: route.start,
-                    depth: route.depth + 1,
-                    is_sure: route.is_sure
-                        && definition.is_some()
-                        && !(function.is_lazy && act.is_kept),
-                    guards: self.guards(file, act, route).collect(),
-                };
-                self.queue.push_back((home, function, route));
-            }
+        for callee in callees {
+            self.enqueue(file, act, route, callee, definition.is_some());
         }
         definition.is_some()
     }
@@ -231,9 +267,29 @@ impl<'a> Search<'a, '_> {
         route: &'r Route<'a>,
     ) -> impl Iterator<Item = (&'a File, &'a Statement)> + use<'a, 'r> {
         let (own, at) = (self.statement, |it: u32| &file.statements()[it as usize]);
-        let around = std::iter::successors(act.guard.map(at), move |it| it.scope.guard.map(at));
+        let around = successors(act.guard.map(at), move |it| it.scope.guard.map(at));
         let around = around.take_while(move |&it| !ptr::eq(it, own));
         (around.map(move |it| (file, it))).chain(route.guards.iter().copied())
+    }
+
+    /// As [`Self::guards`], for `contextlib.suppress`.
+    fn suppressed<'r>(
+        &self,
+        file: &'a File,
+        act: &Act,
+        route: &'r Route<'a>,
+    ) -> impl Iterator<Item = (&'a File, &'a str)> + use<'a, 'r> {
+        let at = |it: u32| &file.digest.suppressions[it as usize];
+        let around = successors(act.suppression.map(at), move |it| it.outer.map(at));
+        let start = if route.depth == 0 {
+            self.statement.scope.position
+        } else {
+            0
+        };
+        let classes = around
+            .filter(move |it| it.position >= start)
+            .flat_map(|it| &it.classes);
+        (classes.map(move |it| (file, it.as_str()))).chain(route.suppressed.iter().copied())
     }
 
     fn add(
@@ -252,6 +308,15 @@ impl<'a> Search<'a, '_> {
             let mut handlers = guard.handlers.iter();
             let first = handlers.find(|handler| self.types.catches(home, handler, &class));
             if first.is_some_and(|handler| !handler.reraises) {
+                return;
+            }
+        }
+        for (home, name) in self.suppressed(file, act, route) {
+            if self
+                .types
+                .get(home, name)
+                .is_some_and(|it| class.is_a(&it.name))
+            {
                 return;
             }
         }

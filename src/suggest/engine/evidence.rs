@@ -28,6 +28,8 @@ pub enum Signal {
     Fact,
     LesserFact,
     GuessedFact,
+    /// A usual fact about an act that is no argument of another.
+    OuterFact,
     CalleeRaises,
     CalleeMayRaise,
     CalleeDocuments,
@@ -243,7 +245,7 @@ impl<'a> Inquiry<'a> {
     pub fn calls_back(&self) -> bool {
         let scope = &self.statement.scope;
         (self.file.acts(&scope.acts, scope.owner))
-            .any(|act| act.kind == ActKind::Callback || matches!(&*act.name, "eval" | "exec"))
+            .any(|act| act.kind == ActKind::Callback || runs_others(&act.name))
     }
 
     /// Gives the terms of [`View::Reach`].
@@ -263,6 +265,9 @@ impl<'a> Inquiry<'a> {
                     1.0
                 },
             );
+            if matches!(signal, Signal::Fact | Signal::GuessedFact) && !cause.start.is_inner {
+                signals.raise(class, Signal::OuterFact, 1.0);
+            }
             let key = (&class.name, cause.start.line, &cause.start.name);
             let best = routes.entry(key).or_insert((strength, cause));
             best.0 = best.0.max(strength);
@@ -378,6 +383,14 @@ impl<'a> Inquiry<'a> {
         }
         guarded
     }
+}
+
+/// Whether a call runs, or waits for, code that it is handed.
+fn runs_others(name: &str) -> bool {
+    matches!(
+        name,
+        "eval" | "exec" | "asyncio.to_thread" | "asyncio.wrap_future"
+    ) || name.ends_with(".run_in_executor")
 }
 
 /// A cause's signal, its name for the text model, and how much it counts beside others.

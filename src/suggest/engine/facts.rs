@@ -1,8 +1,9 @@
 //! What Python's operations, its standard library and common libraries are known to raise.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
+use super::terms::last_part;
 use crate::python::digest::{Act, ActKind, KEYWORDS};
 
 /// Each table says at its top how to read it.
@@ -123,6 +124,25 @@ pub fn raised_by(act: &Act) -> Option<(impl Iterator<Item = &'static Fact>, bool
         .filter(|it| it.exception.is_some() && it.applies(act));
     Some((facts, is_sure))
 }
+
+/// What a call may raise if its value belongs to `library`, which is only a guess.
+pub fn hints(library: &str, act: &Act) -> impl Iterator<Item = &'static Fact> {
+    let name = match act.kind {
+        ActKind::Method | ActKind::Callback => [library, ":", last_part(&act.name)].concat(),
+        _ => String::new(),
+    };
+    BY_NAME
+        .get(&name)
+        .into_iter()
+        .flatten()
+        .filter(|it| it.applies(act))
+}
+
+/// The libraries that have [`hints`].
+pub static HINTING: LazyLock<BTreeSet<&str>> = LazyLock::new(|| {
+    let names = BY_NAME.keys();
+    names.filter_map(|it| Some(it.split_once(':')?.0)).collect()
+});
 
 /// Whether a call is one of those, such as `len` or `print`, that nobody guards.
 pub fn is_harmless(act: &Act) -> bool {

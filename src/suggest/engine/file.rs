@@ -19,6 +19,8 @@ pub struct File {
     path: String,
     statements: Vec<Statement>,
     pub(super) digest: Digest,
+    /// Those that it imports, of the libraries that the table of facts has hints for.
+    pub(super) libraries: Vec<&'static str>,
     /// Only a model of the exceptions study needs these, and it makes the survey when it does.
     pub(super) source: Arc<[u8]>,
     pub(super) survey: OnceLock<Survey>,
@@ -119,9 +121,14 @@ impl File {
                 in_handler: found.site.in_handler,
             }
         });
+        let is_imported = |library: &&str| {
+            let mut imports = digest.imports.iter();
+            imports.any(|it| it.path.split('.').next() == Some(library))
+        };
         Self {
             path: path.into(),
             statements: statements.collect(),
+            libraries: facts::HINTING.iter().copied().filter(is_imported).collect(),
             digest,
             source,
             survey: OnceLock::new(),
@@ -192,6 +199,16 @@ impl Statement {
         names.sort_unstable();
         names.dedup();
         names
+    }
+
+    /// Whether the statements that lead up to it have all the parts of a name.
+    pub(super) fn follows(&self, name: &str) -> bool {
+        let has = |part: String| {
+            self.terms
+                .binary_search(&term(View::Before, &[&part]))
+                .is_ok()
+        };
+        text::parts(name).all(has)
     }
 
     pub(super) fn names_specific_types(&self) -> bool {

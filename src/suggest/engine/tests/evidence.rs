@@ -96,6 +96,66 @@ fn a_reason_names_the_act_and_the_place() {
     assert!(reason("next(s, 0)", "StopIteration").is_none_or(|it| it.contains("guess")));
 }
 
+/// Whether the body of `main` is found to lead to a `raise BufferError` in `rest`.
+fn is_raised(body: &str, rest: &str) -> bool {
+    let text = format!(
+        "import contextlib\ndef main(c: C):\n    try:\n        {body}\n    except: pass\n\
+         class C:\n    def fail(self): raise BufferError\n{rest}\n"
+    );
+    suggestion(&[("a.py", &text)], "BufferError").is_some_and(|it| !it.reason.contains("guess"))
+}
+
+#[test]
+fn what_is_suppressed_does_not_come_out() {
+    for (class, comes_out) in [
+        ("BufferError", false),
+        ("KeyError, Exception", false),
+        ("KeyError", true),
+    ] {
+        let with = format!("with contextlib.suppress({class}):");
+        for act in ["raise BufferError", "c.fail()"] {
+            let callee = format!("def g(c: C):\n    {with}\n        with open(c): {act}");
+            assert_eq!(is_raised("g(c)", &callee), comes_out, "{callee}");
+            assert_eq!(is_raised(&format!("{with} {act}"), ""), comes_out, "{act}");
+            assert!(is_raised(&format!("{with} pass\n        {act}"), ""));
+        }
+    }
+    // Around the statement, it acts only after the handlers.
+    let text = "import contextlib\nwith contextlib.suppress(BufferError):\n    try: raise BufferError\n    except: pass\n";
+    assert!(suggestion(&[("a.py", text)], "BufferError").is_some());
+}
+
+#[test]
+fn properties_and_subscripts_are_followed() {
+    let size = "    def size(self): raise BufferError\n";
+    let property = format!("    @property\n{size}    @size.setter\n    def size(self, to): pass");
+    assert!(is_raised("return c.size", &property));
+    assert!(!is_raised("return c.size", size));
+    let item = "    def __getitem__(self, key): self.fail()";
+    assert!(is_raised("return c[0]", item) && !is_raised("c[0] = 1", item));
+}
+
+#[test]
+fn the_habits_of_research_scripts_are_known() {
+    let best = |imports: &str, body: &str| {
+        let text =
+            format!("{imports}\ndef f(model, x):\n    try:\n        {body}\n    except: pass\n");
+        advice(&[("a.py", &text)]).suggestions.remove(0)
+    };
+    for (body, expected) in [
+        ("for epoch in range(9): step(model)", "KeyboardInterrupt"),
+        ("main()", "KeyboardInterrupt"),
+        ("y = model(x)", "RuntimeError"),
+        ("y = x.view(2, -1)", "RuntimeError"),
+        ("y = x.detach().numpy()", "AttributeError"),
+        ("y = sum(x) / len(x)", "ZeroDivisionError"),
+    ] {
+        assert_eq!(best("import torch", body).exception, expected, "{body}");
+    }
+    assert!(best("", "y = x.view(2, -1)").reason.contains("guess"));
+    assert!(best("", "model.train()").reason.contains("guess"));
+}
+
 #[test]
 fn docstrings_are_read_in_each_style() {
     for section in [

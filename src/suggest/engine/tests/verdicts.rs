@@ -48,6 +48,29 @@ fn it_speaks_where_a_type_is_likely_and_missing() {
         ("return int(s)", "KeyError: pass", "Add ValueError"),
         ("load(s)", "ZeroDivisionError: pass", "Add Bad"),
         ("return s['a']", "ValueError: pass", "Add KeyError"),
+        ("return os.environ['A']", "IndexError: pass", "Add KeyError"),
+        (
+            "return int(os.environ['A'])",
+            "ValueError: pass",
+            "Add KeyError",
+        ),
+        (
+            "return json.load(open(s))",
+            "FileNotFoundError: pass",
+            "Add json.JSONDecodeError",
+        ),
+        ("return s / len(s)", ": pass", "Narrow ZeroDivisionError"),
+        ("return open(s).read()", "ValueError: pass", "Add OSError"),
+        (
+            "return json.loads(s)",
+            "TypeError: pass",
+            "Add json.JSONDecodeError",
+        ),
+        (
+            "return pandas.read_csv(s)",
+            ": pass",
+            "Narrow FileNotFoundError pandas.errors.EmptyDataError pandas.errors.ParserError",
+        ),
     ] {
         assert_eq!(verdict(body, handlers), expected, "{body}");
     }
@@ -90,6 +113,22 @@ fn it_stays_quiet_where_nobody_would_act() {
             ": pass",
         ),
         ("s.fileno()", ": pass"),
+        ("return next(s)", "json.JSONDecodeError: pass"),
+        ("return getattr(s, callback)", "Exception: pass"),
+        ("return s.__class__", "BaseException: pass"),
+        ("return str(s[1])", "BaseException: pass"),
+        ("import wandb", "Exception as e: print(e)"),
+        (
+            "try: os.remove(s)\n        except OSError as e: print(e.errno)",
+            ": pass",
+        ),
+        (
+            "import collections; d: dict = collections.defaultdict(int); d['a']",
+            "ImportError: pass",
+        ),
+        ("return folder / s", ": pass"),
+        ("for epoch in range(9): int(s)", ": pass"),
+        ("return int(s)", "TypeError: pass"),
         ("__import__(s)", "Exception: pass"),
         ("int(open(s).read())", "ValueError: pass"),
         ("s['a'] / 2", "ZeroDivisionError: pass"),
@@ -159,6 +198,26 @@ fn no_finding_names_a_class_that_may_not_exist_or_be_raised() {
     assert!(!speaks(function, class));
     assert!(!speaks(&[class, "async ", function].concat(), ""));
     assert!(!speaks(&[class, function, "    yield"].concat(), ""));
+}
+
+#[test]
+fn what_was_checked_just_before_is_not_missed() {
+    for (check, body) in [
+        ("os.path.isfile(s)", "json.load(open(s))"),
+        ("'A' in os.environ", "json.loads(os.environ['A'])"),
+    ] {
+        let speaks = |check| {
+            let text = format!(
+                "import json, os\nif {check}:\n    try: {body}\n    except json.JSONDecodeError: pass\n"
+            );
+            let project = super::project(&[("a.py", &text)]);
+            let file = project.file("a.py").unwrap();
+            let scores = ["OSError", "KeyError"].map(|name| (name.into(), 0.9));
+            let advice = project.advise_with(&scores, file, &file.statements()[0]);
+            advice.verdict(DEFAULT_BAR).is_some()
+        };
+        assert!(speaks("s") && !speaks(check), "{body}");
+    }
 }
 
 #[test]

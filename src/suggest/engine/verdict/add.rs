@@ -3,11 +3,21 @@
 use std::iter::successors;
 use std::rc::Rc;
 
-use super::{Action, COMPANION, Considered, Verdict, chance_of_kin, is_kin, is_mistake, is_usual};
+use super::{
+    Action, COMPANION, Considered, MAX_REMOTE_UNKNOWNS, MAX_TYPES, Verdict, chance_of_kin, is_kin,
+    is_mistake, is_usual, share_of,
+};
 use crate::suggest::engine::causes::Cause;
 use crate::suggest::engine::evidence::Inquiry;
 use crate::suggest::engine::terms::last_part;
 use crate::suggest::engine::types::Type;
+
+/// From this probability, a class need only stand out among those that no handler names.
+const LIKELY: f64 = 0.5;
+/// By these, code makes sure of a file before it opens it.
+const LOOKS: [&str; 8] = [
+    "exists", "glob", "is_file", "isfile", "iterdir", "listdir", "rglob", "walk",
+];
 
 /// Whoever named a type has thought about the body, so this asks for more than narrowing does.
 pub(super) fn verdict<'a>(
@@ -46,18 +56,35 @@ pub(super) fn verdict<'a>(
             (is_usual(it) || it.depth == 0 && !caught.is_builtin()) && it.class.is_a(&caught.name)
         })
     });
-    let looks_first = inquiry
-        .acts()
-        .any(|act| matches!(last_part(&act.name), "exists" | "isfile" | "is_file"));
+    // They catch only a rare failure of what the body does.
+    let is_beside = caught.iter().all(|caught| {
+        let mut kin = causes
+            .iter()
+            .filter(|it| is_kin(&it.class, caught))
+            .peekable();
+        chance_of_kin(caught, all) < LIKELY
+            && kin.peek().is_some()
+            && kin.all(|it| it.depth == 0 && it.fact.is_some() && !is_usual(it))
+    });
+    let is_checked =
+        |word| inquiry.acts().any(|act| last_part(&act.name) == word) || statement.follows(word);
+    let looks_first = LOOKS.into_iter().any(is_checked);
     let is_called_for = |cause: &&Cause| match cause.depth {
         _ if looks_first && cause.class.is_a("OSError") => false,
-        0 if is_partial => {
+        0 if is_partial || is_beside => {
             let is_external = !cause.class.is_builtin()
-                || cause.class.is_a("OSError") && caught.iter().any(|it| !it.is_builtin());
+                || cause.class.is_a("OSError")
+                    && (is_beside || caught.iter().any(|it| !it.is_builtin()))
+                || cause.start.method.as_deref() == Some("os.environ.__getitem__")
+                    && !is_checked("environ");
             is_usual(cause) && cause.is_sure && is_external
         }
         0 => is_futile && is_usual(cause) && (cause.is_sure || &*cause.start.name == ".index"),
-        1 => is_futile && cause.fact.is_none(),
+        1 => {
+            is_futile
+                && cause.fact.is_none()
+                && inquiry.causes.remote_unknowns <= MAX_REMOTE_UNKNOWNS
+        }
         _ => false,
     };
     let is_missed = |it: &&Considered| {
@@ -77,11 +104,28 @@ pub(super) fn verdict<'a>(
                 .any(|it| it.class.is_a(&class.name))
             && !inquiry.grounds(it).is_empty()
     };
-    let best = all.iter().find(is_missed)?;
+    let missed = Vec::from_iter(all.iter().filter(is_missed));
+    let mut types = vec![*missed.first()?];
+    // Handlers that catch nothing likely need all that is.
+    let is_void = is_futile || is_beside;
+    for &other in missed.iter().filter(|_| is_void) {
+        let is_new = !types.iter().any(|it| is_kin(&it.class, &other.class));
+        if is_new && other.suggestion.probability >= COMPANION && types.len() < MAX_TYPES {
+            types.push(other);
+        }
+    }
+    let is_open = |it: &&Considered| !caught.iter().any(|caught| is_kin(caught, &it.class));
+    let chance = match chance_of_kin(&types[0].class, all) {
+        _ if is_void => share_of(inquiry, &types, all),
+        chance if chance >= LIKELY => {
+            chance.max(share_of(inquiry, &types, all.iter().filter(is_open)))
+        }
+        chance => chance,
+    };
     let verdict = Verdict {
         action: Action::Add,
         handler: statement.handlers.len() - 1,
-        types: vec![best.suggestion.clone()],
+        types: types.iter().map(|it| it.suggestion.clone()).collect(),
     };
-    (inquiry.is_explained_by(&[best])).then_some((chance_of_kin(&best.class, all), verdict))
+    (inquiry.is_explained_by(&types)).then_some((chance, verdict))
 }

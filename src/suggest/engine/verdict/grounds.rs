@@ -14,6 +14,16 @@ use crate::suggest::engine::types::Type;
 
 /// In a body that opens a file, these are taken to be that file's.
 const FILE_METHODS: [&str; 5] = [".close", ".read", ".readline", ".readlines", ".write"];
+/// Each raises one kind of `LookupError` only, whatever its key looks like.
+const PLAIN_CONTAINERS: [&str; 7] = [
+    "dict",
+    "list",
+    "os.environ",
+    "str",
+    "sys.argv",
+    "sys.modules",
+    "tuple",
+];
 
 impl<'a> Inquiry<'a> {
     pub(super) fn acts(&self) -> impl Iterator<Item = &'a Act> {
@@ -38,16 +48,22 @@ impl<'a> Inquiry<'a> {
 
     /// Whether the body could raise a class in some way that no cause shows.
     pub(super) fn may_hide(&self, class: &Type) -> bool {
+        let is_plain = |it: &str| {
+            it.rsplit_once('.')
+                .is_some_and(|it| PLAIN_CONTAINERS.contains(&it.0))
+        };
+        let unsure = || {
+            self.acts()
+                .filter(|act| !act.method.as_deref().is_some_and(is_plain))
+        };
         match class.name.as_str() {
             "AttributeError" => self.acts().any(|act| act.kind == ActKind::Method),
             // Not every `get` is a `dict`'s.
-            "KeyError" => self
-                .acts()
-                .any(|act| matches!(last_part(&act.name), "[index]" | "get")),
-            "IndexError" => self.acts().any(|act| &*act.name == "[key]"),
+            "KeyError" => unsure().any(|act| matches!(last_part(&act.name), "[index]" | "get")),
+            "IndexError" => unsure().any(|act| &*act.name == "[key]"),
             "MemoryError" | "NameError" | "ReferenceError" | "TypeError" => true,
             "ZeroDivisionError" => self.statement.text.contains(['/', '%']),
-            _ => class.home.is_some() || class.is_a("RuntimeError") || !class.is_a("Exception"),
+            _ => !class.is_builtin() || class.is_a("RuntimeError") || !class.is_a("Exception"),
         }
     }
 

@@ -12,7 +12,7 @@ use super::evidence::Inquiry;
 use super::file::is_broad;
 use super::types::Type;
 use crate::python::builtins::is_builtin;
-use crate::python::digest::Handler;
+use crate::python::digest::{Act, Handler};
 
 /// The probability from which [`super::Advice::verdict`] speaks, unless the user sets another.
 pub const DEFAULT_BAR: f64 = 0.75;
@@ -25,6 +25,11 @@ const MAX_ACTS: usize = 14;
 const MAX_RISKS: usize = 6;
 /// A function that makes more unknown calls than this may raise much more than it shows.
 const MAX_REMOTE_UNKNOWNS: usize = 2;
+/// Probabilities that sum to less than this show a model that knows little of the body.
+const MIN_TOTAL: f64 = 0.8;
+const MIN_KNOWN_TOTAL: f64 = 0.5;
+/// A body that needs more types than this gets no finding.
+const MAX_TYPES: usize = 3;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Verdict {
@@ -56,6 +61,7 @@ pub(super) fn reach<'a>(
     let (statement, handlers) = (inquiry.statement, &inquiry.statement.handlers);
     if statement.scope.acts.len() > MAX_ACTS
         || inquiry.calls_back()
+        || inquiry.acts().any(Act::is_long_run)
         || inquiry.risky_acts() > MAX_RISKS
         || inquiry.file.path().ends_with("_generated.py")
     {
@@ -86,6 +92,29 @@ fn chance_of_kin(class: &Type, all: &[Considered]) -> f64 {
     kin.map(|it| it.suggestion.probability)
         .sum::<f64>()
         .min(1.0)
+}
+
+/// How much of the model's belief some classes and their kin hold. What it leaves to classes that
+/// it cannot name does not count against them, up to a point: further if all calls are known.
+fn share_of<'a, 'b: 'a>(
+    inquiry: &Inquiry,
+    types: &[&Considered],
+    all: impl IntoIterator<Item = &'a Considered<'b>>,
+) -> f64 {
+    let (mut held, mut total) = (0.0, 0.0);
+    for other in all {
+        let probability = other.suggestion.probability;
+        total += probability;
+        if types.iter().any(|it| is_kin(&it.class, &other.class)) {
+            held += probability;
+        }
+    }
+    let floor = if inquiry.is_transparent() {
+        MIN_KNOWN_TOTAL
+    } else {
+        MIN_TOTAL
+    };
+    f64::min(held / f64::clamp(total, floor, 1.0), 1.0)
 }
 
 /// Whether a cause is something that the body's own act is usually guarded against.

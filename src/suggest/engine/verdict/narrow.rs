@@ -3,18 +3,14 @@
 use std::ptr;
 
 use super::{
-    Action, COMPANION, Considered, MAX_REMOTE_UNKNOWNS, SURE, Verdict, chance_of_kin, is_mistake,
-    is_usual,
+    Action, COMPANION, Considered, MAX_REMOTE_UNKNOWNS, MAX_TYPES, SURE, Verdict, chance_of_kin,
+    is_mistake, is_usual, share_of,
 };
-use crate::python::digest::ActKind;
+use crate::python::digest::{Act, ActKind};
 use crate::suggest::engine::causes::Cause;
 use crate::suggest::engine::evidence::Inquiry;
 use crate::suggest::engine::file::is_broad;
 
-/// Probabilities that sum to less than this show a model that knows little of the body.
-const MIN_TOTAL: f64 = 0.8;
-/// A body that needs more types than this is not narrowed.
-const MAX_TYPES: usize = 3;
 /// Calls whose names start so may raise anything, or follow a request that may.
 const WIDE_CALLS: [&str; 7] = [
     ".json",
@@ -32,8 +28,14 @@ pub(super) fn verdict<'a>(
     handler: usize,
 ) -> Option<(f64, Verdict)> {
     let statement = inquiry.statement;
+    let inner = inquiry.file.statements().get(statement.index + 1);
+    let only_wraps = inner.is_some_and(|inner| {
+        let end = inner.handlers.last().map(|it| it.end);
+        inner.keyword.start == statement.body.start && end == Some(statement.body.end)
+    });
     // After specific handlers, or around them, a broad one is a last resort that somebody chose.
     if statement.names_specific_types()
+        || only_wraps
         || inquiry
             .acts()
             .all(|act| act.guard != Some(statement.index as u32) || act.kind == ActKind::Raise)
@@ -83,7 +85,8 @@ pub(super) fn verdict<'a>(
             types.push(all.iter().find(fits)?);
         }
     }
-    for cause in inquiry.causes.all.iter().filter(|it| inquiry.is_needed(it)) {
+    let is_needed = |it: &&Cause| inquiry.is_needed(it) || it.depth == 0 && is_wide(it.start);
+    for cause in inquiry.causes.all.iter().filter(is_needed) {
         if !types.iter().any(|it| cause.class.is_a(&it.class.name)) {
             types.push(all.iter().find(|it| it.class.name == cause.class.name)?);
         }
@@ -95,18 +98,25 @@ pub(super) fn verdict<'a>(
     let is_deep = inquiry.causes.remote_unknowns > MAX_REMOTE_UNKNOWNS;
     let is_open =
         !inquiry.is_transparent() && types[0].class.is_builtin() && !types[0].class.is_a("OSError");
-    let is_wide = inquiry.acts().any(|act| {
-        WIDE_CALLS.iter().any(|it| act.name.starts_with(it))
-            || act.name.ends_with(".from_pretrained")
-    });
+    let is_wide = inquiry.acts().any(is_wide);
     let clause = &statement.handlers[handler];
     // Whoever wrote `Exception` chose it. A bare handler also swallows Ctrl-C, so it needs less.
     let is_chosen = clause.caught.iter().any(|it| it == "Exception") && clause.types.is_some();
+    // Looking into an arbitrary object runs its code.
+    let looks_into = statement.text.contains(".__")
+        || inquiry
+            .acts()
+            .any(|act| matches!(&*act.name, "getattr" | "repr"))
+        || types[0].class.is_a("LookupError") && inquiry.acts().any(|act| &*act.name == "str");
     let is_barrier = !is_documented && (is_deep || (is_open || is_wide) && clause.binds_name)
+        || looks_into && clause.types.is_some()
         || is_chosen
             && (is_wide
+                // It tells of a module that is installed, but broken.
+                || clause.binds_name && types[0].class.is_a("ImportError")
                 || is_open && inquiry.causes.remote_unknowns > 0
-                || types[0].class.name == "RuntimeError");
+                || types[0].class.name == "RuntimeError"
+                || is_mistake(&types[0].class) && !inquiry.causes.all.iter().any(is_usual));
     if is_barrier || !inquiry.is_explained_by(&types) {
         return None;
     }
@@ -115,18 +125,20 @@ pub(super) fn verdict<'a>(
             .iter()
             .any(|other| it.class.ancestors.contains(&other.class.name))
     };
-    let kept = Vec::from_iter(types.iter().filter(|it| !is_implied(it)));
-    let miss = |it: &&&Considered| 1.0 - chance_of_kin(&it.class, all);
-    let mut chance = 1.0 - kept.iter().map(miss).product::<f64>();
-    if !is_chosen {
-        // What the model leaves to classes that it cannot name is no case for a bare handler.
-        let total: f64 = all.iter().map(|it| it.suggestion.probability).sum();
-        chance = (chance / total.clamp(MIN_TOTAL, 1.0)).min(1.0);
-    }
+    let kept = Vec::from_iter(types.iter().copied().filter(|it| !is_implied(it)));
+    let miss = |it: &&Considered| 1.0 - chance_of_kin(&it.class, all);
+    let chance = match is_chosen {
+        true => 1.0 - kept.iter().map(miss).product::<f64>(),
+        false => share_of(inquiry, &kept, all),
+    };
     let verdict = Verdict {
         action: Action::Narrow,
         handler,
         types: kept.iter().map(|it| it.suggestion.clone()).collect(),
     };
     (kept.len() <= MAX_TYPES).then_some((chance, verdict))
+}
+
+fn is_wide(act: &Act) -> bool {
+    WIDE_CALLS.iter().any(|it| act.name.starts_with(it)) || act.name.ends_with(".from_pretrained")
 }
