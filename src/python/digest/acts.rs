@@ -1,7 +1,7 @@
 //! What one statement does that may raise.
 
 use super::scopes::{self, Scopes, Value};
-use super::{ActKind, KEYWORDS};
+use super::{ActKind, KEYWORDS, division};
 use crate::python::syntax::{Chain, Code, Word};
 use crate::python::tokens;
 
@@ -13,8 +13,8 @@ const CALLBACKS: [&str; 7] = [
 /// Scripts call these, and loop over those, for hours.
 const LONG_CALLS: [&str; 5] = ["fit", "learn", "main", "train", "train_loop"];
 const LONG_LOOPS: [&str; 4] = ["episode", "epoch", "iteration", "step"];
-/// Beside a name with one of these in it, `/` joins paths.
-const PATH_WORDS: [&str; 7] = ["dir", "file", "folder", "name", "parent", "path", "root"];
+/// Each cause is checked against each suppressed class, so their number must be bounded.
+const MAX_SUPPRESSED: usize = 12;
 
 pub struct Found {
     pub kind: ActKind,
@@ -72,10 +72,7 @@ pub fn read(code: &Code, scopes: &Scopes, mut containers: Option<&mut Vec<String
                 (containers.iter_mut()).for_each(|all| all.push(chain.parts.join(".")));
             }
             _ if !is_guarded || !is_read => {}
-            _ if length > 1 || !chain.is_rooted => found.push(Found {
-                method: member(chain, scopes),
-                ..operation("attribute", at)
-            }),
+            _ if length > 1 || !chain.is_rooted => found.push(operation("attribute", at)),
             _ if code.0.len() == 1 || scopes.get(chain.parts[0]).is_none() && code.0.len() <= 3 => {
                 found.push(operation("name", at));
             }
@@ -92,7 +89,7 @@ pub fn read(code: &Code, scopes: &Scopes, mut containers: Option<&mut Vec<String
             _ if word.is_string() => found.extend(in_fields(word, at, scopes)),
             _ if !is_guarded => {}
             "yield" => found.push(Found::new(ActKind::Callback, "yield", at)),
-            "/" if divides_by_variable(code, at) => found.push(operation("divide", at)),
+            "/" | "%" => found.extend(division::at(code, at, scopes).map(|it| operation(it, at))),
             "," if at < value && word.depth == 0 => found.push(operation("unpack", at)),
             _ => {}
         }
@@ -102,14 +99,28 @@ pub fn read(code: &Code, scopes: &Scopes, mut containers: Option<&mut Vec<String
     found
 }
 
-/// The last attribute of a chain, after the maker of the value that has it.
-fn member(chain: &Chain, scopes: &Scopes) -> Option<String> {
-    let receiver = &chain.parts[..chain.parts.len() - 1];
-    let maker = scopes.maker(receiver).filter(|_| chain.is_rooted)?;
-    Some([maker, chain.last()].join("."))
+/// The attributes that a statement reads or sets on values of known type. Any may be a property.
+pub fn members(code: &Code, scopes: &Scopes) -> Vec<Found> {
+    let (mut found, value) = (Vec::new(), code.equals());
+    for chain in code.chains().iter().filter(|it| it.is_rooted) {
+        let length = chain.parts.len();
+        for at in 1..length.min(3) {
+            let mark = if at + 1 == length && Some(chain.end) == value {
+                "="
+            } else {
+                ""
+            };
+            found.extend(scopes.maker(&chain.parts[..at]).map(|maker| Found {
+                method: Some([maker, ".", chain.parts[at], mark].concat()),
+                ..Found::new(ActKind::Operation, "attribute", chain.end - 1)
+            }));
+        }
+    }
+    found
 }
 
-/// The classes that a `with` statement hands to `contextlib.suppress`.
+/// The classes that a `with` statement hands to `contextlib.suppress`. One that cannot be read
+/// may be any.
 pub fn suppressed(code: &Code, scopes: &Scopes) -> Vec<String> {
     let is_suppress = |it: &&Chain| {
         it.next == "("
@@ -118,18 +129,25 @@ pub fn suppressed(code: &Code, scopes: &Scopes) -> Vec<String> {
                 .is_some_and(|it| it == "contextlib.suppress")
     };
     let chains = code.chains();
-    let calls = chains.iter().filter(is_suppress);
+    let calls = chains.iter().filter(is_suppress).take(MAX_SUPPRESSED);
     let arguments = calls.flat_map(|it| code.inside(it.end).split(|word| word.text == ","));
-    let names = arguments.map(|words| scopes::dotted(words).0);
-    let names = names.filter(|parts| !parts.is_empty());
-    names.filter_map(|parts| scopes.resolve(&parts)).collect()
+    let classes = arguments
+        .filter(|it| !it.is_empty())
+        .map(|words| match scopes::dotted(words) {
+            (parts, []) => scopes.resolve(&parts),
+            _ => None,
+        });
+    let classes = classes.collect::<Option<Vec<_>>>();
+    (classes.filter(|it| it.len() <= MAX_SUPPRESSED)).unwrap_or_else(|| vec!["Exception".into()])
 }
 
 /// The word that starts a training loop, or a whole program.
 fn long_run(code: &Code, chains: &[Chain]) -> Option<usize> {
     if code.text(0) == "for" {
         let mut parts = code.text(1).split('_');
-        return parts.any(|it| LONG_LOOPS.contains(&it)).then_some(0);
+        let has = |end: &str| code.0.iter().any(|it| it.text.ends_with(end));
+        let is_long = has("epochs") || has("range") && parts.any(|it| LONG_LOOPS.contains(&it));
+        return is_long.then_some(0);
     }
     // `model.train()` only sets a mode, and many a `fit` is quick.
     let has_length = code
@@ -168,17 +186,6 @@ fn in_fields(string: &Word, at: usize, scopes: &Scopes) -> Vec<Found> {
         }
     }
     Vec::from_iter(found.into_iter().map(|it| Found { at, ..it }))
-}
-
-fn divides_by_variable(code: &Code, slash: usize) -> bool {
-    let is_divisor = |word: &Word| word.is_name() || word.text == "(";
-    let next = slash + 1 + usize::from(code.text(slash + 1) == "=");
-    let is_path = |word: &Word| {
-        let text = word.text.to_ascii_lowercase();
-        word.is_string() || PATH_WORDS.iter().any(|it| text.contains(it))
-    };
-    let mut near = code.0[slash.saturating_sub(3)..].iter().take(7);
-    code.0.get(next).is_some_and(is_divisor) && !near.any(is_path)
 }
 
 fn call(code: &Code, chain: &Chain, scopes: &Scopes) -> Found {

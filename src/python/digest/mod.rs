@@ -1,6 +1,7 @@
 //! What a file defines, imports and does, and where its try statements lie: all that advice needs.
 
 mod acts;
+mod division;
 mod docstrings;
 mod imports;
 mod layout;
@@ -36,6 +37,8 @@ pub struct Digest {
     pub acts: Vec<Act>,
     /// In source order.
     pub mentions: Vec<Mention>,
+    /// The attributes that try bodies use on values of known type, which only a property makes acts.
+    pub members: Vec<Act>,
     /// In source order.
     pub suppressions: Vec<Suppression>,
     pub generated: bool,
@@ -44,12 +47,12 @@ pub struct Digest {
 
 #[derive(Clone, Debug)]
 pub struct Function {
-    /// Within its module, as in `Class.method`.
+    /// Within its module, as in `Class.method`. A property's setter ends in `=`.
     pub name: Box<str>,
     pub is_method: bool,
     /// A generator or a coroutine: a call alone runs none of it.
     pub is_lazy: bool,
-    /// Reading it as an attribute runs it.
+    /// Reading or setting an attribute runs it.
     pub is_property: bool,
     /// The [`Act::owner`] of its own acts.
     pub id: u32,
@@ -130,7 +133,7 @@ pub enum ActKind {
     Method,
     /// Running code that is chosen at run time: a call of a variable, or a `yield`.
     Callback,
-    /// `import`, `[key]`, `[index]`, `[]`, `attribute`, `name`, `divide`, `unpack`, `assert`, or
+    /// `import`, `[key]`, `[index]`, `[]`, `attribute`, `name`, `ratio`, `divide`, `unpack`, `assert`, or
     /// `run` for work that goes on until it is stopped.
     Operation,
     /// Of a resolved class.
@@ -159,8 +162,10 @@ pub struct Scope {
     /// As in [`Act`].
     pub owner: u32,
     pub guard: Option<u32>,
+    pub suppression: Option<u32>,
     /// Those of its body.
     pub acts: Range<usize>,
+    pub members: Range<usize>,
     /// The variables that its body looks into, such as `self.cache`.
     pub containers: Vec<String>,
     /// The name of its function, less any class.

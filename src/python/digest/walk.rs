@@ -94,6 +94,7 @@ impl<'a> Walk<'a> {
         let tries = &mut self.tries;
         while let Some(guard) = self.guards.pop_if(|it| tries[*it].end <= index) {
             tries[guard].acts.end = acts;
+            tries[guard].members.end = self.digest.members.len();
         }
     }
 
@@ -127,6 +128,7 @@ impl<'a> Walk<'a> {
         let (guard, owner) = (self.guard(), self.scopes.top().owner);
         match statement.kind {
             Kind::Try => {
+                let suppression = self.suppression();
                 let function = self.scopes.top().name.rsplit('.').next();
                 self.guards.push(self.tries.len());
                 self.tries.push(Scope {
@@ -134,7 +136,9 @@ impl<'a> Walk<'a> {
                     end: statement.end,
                     owner,
                     guard,
+                    suppression,
                     acts: self.digest.acts.len()..self.digest.acts.len(),
+                    members: self.digest.members.len()..self.digest.members.len(),
                     containers: Vec::new(),
                     function: function.unwrap_or_default().into(),
                 });
@@ -155,23 +159,18 @@ impl<'a> Walk<'a> {
                 if owner > 0 && code.0.iter().any(|word| word.text == "yield") {
                     self.digest.functions[owner as usize - 1].is_lazy = true;
                 }
-                if owner > 0 || guard.is_some() {
-                    let containers = guard.map(|it| &mut self.tries[it as usize].containers);
-                    let mut found = acts::read(&code, &self.scopes, containers);
-                    found.sort_by_key(|it| it.at);
-                    let (mut counted, mut lines) = (0, 0);
-                    for act in found {
-                        let offset = code.text(act.at).as_ptr().addr() - source.as_ptr().addr();
-                        lines += source[counted..offset]
-                            .bytes()
-                            .filter(|&it| it == b'\n')
-                            .count();
-                        counted = offset;
-                        self.record(index, lines, act);
-                    }
-                }
                 if kind == Kind::With {
                     self.suppress(index, &code);
+                }
+                if owner > 0 || guard.is_some() {
+                    let containers = guard.map(|it| &mut self.tries[it as usize].containers);
+                    let found = acts::read(&code, &self.scopes, containers);
+                    let acts = self.place(index, &code, found);
+                    self.digest.acts.extend(acts);
+                }
+                if guard.is_some() {
+                    let members = self.place(index, &code, acts::members(&code, &self.scopes));
+                    self.digest.members.extend(members);
                 }
                 // What a handler binds must not colour the code after it, which may call back.
                 if !is_in_handler(self.outline, index) {
@@ -181,26 +180,46 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// `lines` is how far down its statement the act stands.
+    /// Gives each its line, in source order.
+    fn place(&mut self, index: usize, code: &Code, mut found: Vec<Found>) -> Vec<Act> {
+        let source = self.outline.source(index);
+        found.sort_by_key(|it| it.at);
+        let (mut counted, mut lines) = (0, 0);
+        let acts = found.into_iter().map(|found| {
+            let offset = code.text(found.at).as_ptr().addr() - source.as_ptr().addr();
+            lines += source[counted..offset]
+                .bytes()
+                .filter(|&it| it == b'\n')
+                .count();
+            counted = offset;
+            self.act(index, lines, found)
+        });
+        acts.collect()
+    }
+
     fn record(&mut self, index: usize, lines: usize, found: Found) {
+        let act = self.act(index, lines, found);
+        if act.owner > 0 || act.guard.is_some() {
+            self.digest.acts.push(act);
+        }
+    }
+
+    /// `lines` is how far down its statement the act stands.
+    fn act(&mut self, index: usize, lines: usize, found: Found) -> Act {
         let statement = &self.outline.statements[index];
-        let (guard, owner) = (self.guard(), self.scopes.top().owner);
-        let suppression = self.suppression();
-        if owner > 0 || guard.is_some() {
-            self.digest.acts.push(Act {
-                kind: found.kind,
-                name: found.name.into(),
-                method: found.method.map(Into::into),
-                line: (statement.line + lines) as u32,
-                cell: statement.cell.unwrap_or(0) as u32,
-                owner,
-                guard,
-                suppression,
-                arguments: found.arguments,
-                keywords: found.keywords,
-                is_kept: found.is_kept,
-                is_inner: found.is_inner,
-            });
+        Act {
+            kind: found.kind,
+            name: found.name.into(),
+            method: found.method.map(Into::into),
+            line: (statement.line + lines) as u32,
+            cell: statement.cell.unwrap_or(0) as u32,
+            owner: self.scopes.top().owner,
+            guard: self.guard(),
+            suppression: self.suppression(),
+            arguments: found.arguments,
+            keywords: found.keywords,
+            is_kept: found.is_kept,
+            is_inner: found.is_inner,
         }
     }
 
@@ -322,10 +341,11 @@ impl<'a> Walk<'a> {
         );
         let outline = self.outline;
         let earlier = (0..index).rev().map(|it| outline.source(it));
-        let mut decorators = earlier.take_while(|it| it.starts_with('@'));
-        // A property's setter has the name of its getter, and must not hide it.
-        let is_accessor = |it: &str| it.ends_with(".setter") || it.ends_with(".deleter");
-        let is_visible = !is_in_handler(outline, index) && !decorators.clone().any(is_accessor);
+        let decorators = earlier.take_while(|it| it.starts_with('@'));
+        // A property's accessors share its name, and must not hide its getter.
+        let has = |end: &str| decorators.clone().any(|it| it.ends_with(end));
+        let is_visible = !is_in_handler(outline, index) && !has(".deleter");
+        let mark = if has(".setter") { "=" } else { "" };
         let around = self.scopes.top();
         let class = (around.is_class).then(|| joined(&self.digest.module, &around.name));
         let mut frame = Frame {
@@ -348,11 +368,16 @@ impl<'a> Walk<'a> {
             frame.names.insert(words[at].text, value);
         }
         // A stand-in that a handler defines has no name by which to find it.
+        let name = if is_visible {
+            [&frame.name, mark]
+        } else {
+            ["", ""]
+        };
         self.digest.functions.push(Function {
-            name: if is_visible { &frame.name } else { "" }.into(),
+            name: name.concat().into(),
             is_method: is_visible && class.is_some(),
             is_lazy: code.text(0) == "async",
-            is_property: decorators.any(|it| it.ends_with("property")),
+            is_property: has("property") || has(".setter"),
             id: frame.owner,
             acts: self.digest.acts.len()..self.digest.acts.len(),
         });

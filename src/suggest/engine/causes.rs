@@ -87,6 +87,18 @@ struct Route<'a> {
     suppressed: Vec<(&'a File, &'a str)>,
 }
 
+impl<'a> From<&'a Act> for Route<'a> {
+    fn from(start: &'a Act) -> Self {
+        Self {
+            start,
+            depth: 0,
+            is_sure: true,
+            guards: Vec::new(),
+            suppressed: Vec::new(),
+        }
+    }
+}
+
 struct Search<'a, 'b> {
     types: &'b mut Types<'a>,
     statement: &'a Statement,
@@ -106,14 +118,12 @@ pub fn find<'a>(types: &mut Types<'a>, file: &'a File, statement: &'a Statement)
     let acts = || file.acts(&statement.scope.acts, statement.scope.owner);
     // A whole training loop is not guarded for the sake of one of its steps.
     let takes_hints = !acts().any(Act::is_long_run);
+    let members = file.digest.members[statement.scope.members.clone()].iter();
+    for act in members.filter(|it| it.owner == statement.scope.owner) {
+        search.follow_operation(file, act, &Route::from(act));
+    }
     for act in acts() {
-        let route = Route {
-            start: act,
-            depth: 0,
-            is_sure: true,
-            guards: Vec::new(),
-            suppressed: Vec::new(),
-        };
+        let route = Route::from(act);
         search.visit(file, act, &route);
         for library in file.libraries.iter().filter(|_| takes_hints) {
             search.add_facts(file, act, &route, facts::hints(library, act), false);
@@ -144,7 +154,9 @@ impl<'a> Search<'a, '_> {
         if matches!(act.kind, ActKind::Raise | ActKind::Documents) {
             return self.add(file, act, route, &act.name, None, true);
         }
-        self.follow_operation(file, act, route);
+        if self.follow_operation(file, act, route) {
+            return;
+        }
         let known = facts::raised_by(act);
         let is_call = matches!(act.kind, ActKind::Call | ActKind::Method);
         let is_open = is_call && self.has_room(route);
@@ -174,14 +186,23 @@ impl<'a> Search<'a, '_> {
         }
     }
 
-    /// Queues the property or the `__getitem__` that an operation runs.
-    fn follow_operation(&mut self, file: &'a File, act: &'a Act, route: &Route<'a>) {
-        if let Some(method) = act.method.as_ref().filter(|_| self.has_room(route))
-            && let Some(Definition::Function(home, function)) =
-                self.types.project.find(file, method)
-            && (function.is_property || method.ends_with(".__getitem__"))
-        {
-            self.enqueue(file, act, route, (home, function), true);
+    /// Queues the property or the `__getitem__` that an operation runs. True if there is one.
+    fn follow_operation(&mut self, file: &'a File, act: &'a Act, route: &Route<'a>) -> bool {
+        let Some(method) = act.method.as_ref().filter(|_| self.has_room(route)) else {
+            return false;
+        };
+        match self.types.project.find(file, method) {
+            Some(Definition::Function(home, function))
+                if function.is_property || method.ends_with(".__getitem__") =>
+            {
+                self.enqueue(file, act, route, (home, function), true);
+                // What a subscript raises is then in doubt, as a call's is.
+                if route.depth == 0 && !function.is_property {
+                    self.found.unknown_calls.push(act);
+                }
+                true
+            }
+            _ => false,
         }
     }
 
@@ -279,14 +300,13 @@ impl<'a> Search<'a, '_> {
         act: &Act,
         route: &'r Route<'a>,
     ) -> impl Iterator<Item = (&'a File, &'a str)> + use<'a, 'r> {
-        let at = |it: u32| &file.digest.suppressions[it as usize];
-        let around = successors(act.suppression.map(at), move |it| it.outer.map(at));
         let start = if route.depth == 0 {
             self.statement.scope.position
         } else {
             0
         };
-        let classes = around
+        let classes = file
+            .suppressions(act.suppression)
             .filter(move |it| it.position >= start)
             .flat_map(|it| &it.classes);
         (classes.map(move |it| (file, it.as_str()))).chain(route.suppressed.iter().copied())

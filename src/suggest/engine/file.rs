@@ -1,17 +1,21 @@
 //! What is kept of one source file.
 
 use std::collections::BTreeSet;
+use std::iter::successors;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::facts;
 use super::terms::{self, View, last_part, term};
-use crate::python::digest::{self, Act, ActKind, Class, Digest, Function, Handler, Scope, Try};
+use crate::python::digest::{
+    self, Act, ActKind, Class, Digest, Function, Handler, Scope, Suppression, Try,
+};
 use crate::python::{Problem, Survey};
 use crate::text;
 
 /// Each statement is checked against its file's imports, so their number must be bounded.
 const MAX_IMPORTS: usize = 10_000;
+const MAX_SUPPRESSIONS: usize = 4;
 
 /// It depends on no other file and on no model.
 #[derive(Clone, Debug)]
@@ -182,6 +186,12 @@ impl File {
     /// The acts in a range that one function does itself.
     pub(super) fn acts(&self, range: &Range<usize>, owner: u32) -> impl Iterator<Item = &Act> {
         owned(&self.digest.acts, range, owner).map(|(_, act)| act)
+    }
+
+    /// A suppression, and the nearest of those around it.
+    pub(super) fn suppressions(&self, first: Option<u32>) -> impl Iterator<Item = &Suppression> {
+        let at = |it: u32| &self.digest.suppressions[it as usize];
+        successors(first.map(at), move |it| it.outer.map(at)).take(MAX_SUPPRESSIONS)
     }
 
     /// As `path:line`, or `path:cell N:line`.

@@ -139,6 +139,7 @@ fn noun(act: &Act) -> String {
         (ActKind::Operation, "attribute") => "the attribute".into(),
         (ActKind::Operation, "name") => "the name".into(),
         (ActKind::Operation, "divide") => "the `/`".into(),
+        (ActKind::Operation, "ratio") => "the division".into(),
         (ActKind::Operation, "run") => "the long-running work".into(),
         (ActKind::Operation, "unpack") => "the unpacking".into(),
         (ActKind::Operation, _) => "the subscript".into(),

@@ -110,6 +110,7 @@ fn what_is_suppressed_does_not_come_out() {
     for (class, comes_out) in [
         ("BufferError", false),
         ("KeyError, Exception", false),
+        ("*IGNORED", false),
         ("KeyError", true),
     ] {
         let with = format!("with contextlib.suppress({class}):");
@@ -129,7 +130,11 @@ fn what_is_suppressed_does_not_come_out() {
 fn properties_and_subscripts_are_followed() {
     let size = "    def size(self): raise BufferError\n";
     let property = format!("    @property\n{size}    @size.setter\n    def size(self, to): pass");
-    assert!(is_raised("return c.size", &property));
+    for body in ["c.size", "c.size[0]", "c.size.real", "c.size.strip()"] {
+        assert!(is_raised(body, &property), "{body}");
+    }
+    let setter = "    @size.setter\n    def size(self, to): raise BufferError";
+    assert!(is_raised("c.size = 1", setter) && !is_raised("c.size = 1", &property));
     assert!(!is_raised("return c.size", size));
     let item = "    def __getitem__(self, key): self.fail()";
     assert!(is_raised("return c[0]", item) && !is_raised("c[0] = 1", item));

@@ -1,12 +1,12 @@
 //! When it speaks, and when it stays quiet.
 
-use super::super::DEFAULT_BAR;
+use super::super::{DEFAULT_BAR, File};
 use super::advice;
 
 /// As `Narrow A B`, or empty.
 fn verdict(body: &str, handlers: &str) -> String {
     let text = format!(
-        "import copy, json, os, pandas, requests, subprocess\nimport acme\nfrom util import load, Bad\n\
+        "import contextlib, copy, json, os, pandas, requests, subprocess, torch\nimport acme\nfrom util import load, Bad\n\
          def f(s, callback):\n    try:\n        {body}\n    except {handlers}\n"
     );
     let util = "class Bad(Exception): pass\ndef load(s):\n    if not s:\n        raise Bad(s)\n";
@@ -59,7 +59,11 @@ fn it_speaks_where_a_type_is_likely_and_missing() {
             "FileNotFoundError: pass",
             "Add json.JSONDecodeError",
         ),
-        ("return s / len(s)", ": pass", "Narrow ZeroDivisionError"),
+        (
+            "return sum(s) / len(s)",
+            ": pass",
+            "Narrow ZeroDivisionError",
+        ),
         ("return open(s).read()", "ValueError: pass", "Add OSError"),
         (
             "return json.loads(s)",
@@ -126,7 +130,13 @@ fn it_stays_quiet_where_nobody_would_act() {
             "import collections; d: dict = collections.defaultdict(int); d['a']",
             "ImportError: pass",
         ),
-        ("return folder / s", ": pass"),
+        ("return callback / s", ": pass"),
+        ("return s.recv()", "Exception: pass"),
+        ("import pickle; pickle.load(s)", "EOFError: pass"),
+        (
+            "with contextlib.suppress(OSError), open(s) as it: json.load(it)",
+            "json.JSONDecodeError: pass",
+        ),
         ("for epoch in range(9): int(s)", ": pass"),
         ("return int(s)", "TypeError: pass"),
         ("__import__(s)", "Exception: pass"),
@@ -166,6 +176,10 @@ fn narrowing_loses_no_likely_failure() {
         ("return s['a'].b", "AttributeError"),
         ("s['a'].remove(s)", "ValueError"),
         ("return float(s) / float(callback)", "ZeroDivisionError"),
+        ("return s['a'] / (s['a'] + s['b'])", "ZeroDivisionError"),
+        ("return s['a'] / s.files", "ZeroDivisionError"),
+        ("return int(s) % int(callback)", "ZeroDivisionError"),
+        ("return torch.load(s)", "EOFError"),
         ("return f'{int(s):>3} {{len(s)}}' + s['a']", "ValueError"),
     ] {
         let found = verdict(body, ": pass");
@@ -204,6 +218,7 @@ fn no_finding_names_a_class_that_may_not_exist_or_be_raised() {
 fn what_was_checked_just_before_is_not_missed() {
     for (check, body) in [
         ("os.path.isfile(s)", "json.load(open(s))"),
+        ("os.getenv('A')", "json.loads(os.environ['A'])"),
         ("'A' in os.environ", "json.loads(os.environ['A'])"),
     ] {
         let speaks = |check| {
@@ -221,6 +236,37 @@ fn what_was_checked_just_before_is_not_missed() {
 }
 
 #[test]
+fn only_numbers_are_sure_to_be_divided() {
+    for (expression, expected) in [
+        ("a / len(b)", Some("ratio")),
+        ("a['x'] / (a['x'] + b)", Some("ratio")),
+        ("a // b", Some("ratio")),
+        ("1 / b", Some("ratio")),
+        ("count % b", Some("ratio")),
+        ("a / b.files", Some("divide")),
+        ("array / len(b)", Some("divide")),
+        ("path / a", None),
+        ("Path(a) / b", None),
+        ("a / (b + '.txt')", Some("divide")),
+        ("a / 'x'", None),
+        ("a / 2", None),
+        ("a % b", None),
+        ("/ a", None),
+    ] {
+        let text = format!(
+            "import numpy\nfrom pathlib import Path\ndef f(a, b, count: int, path: Path, array: numpy.ndarray):\n    try: {expression}\n    except: pass\n"
+        );
+        let file = File::of_text("a.py", &text);
+        let mut names = file.digest.acts.iter().map(|it| &*it.name);
+        assert_eq!(
+            names.find(|&it| matches!(it, "ratio" | "divide")),
+            expected,
+            "{expression}"
+        );
+    }
+}
+
+#[test]
 fn an_outer_handler_covers_too() {
     let text =
         |outer| format!("try:\n    try: int(s)\n    except KeyError: pass\nexcept {outer}: pass\n");
@@ -232,6 +278,13 @@ fn an_outer_handler_covers_too() {
             .advise_with(&scores, file, &file.statements()[1])
             .verdict(DEFAULT_BAR))
         .is_some()
+    };
+    assert!(speaks("KeyError") && !speaks("ValueError"));
+    let speaks = |outer| {
+        let text = format!(
+            "import contextlib\nwith contextlib.suppress({outer}):\n    try: int(s)\n    except KeyError: pass\n"
+        );
+        advice(&[("a.py", &text)]).verdict(DEFAULT_BAR).is_some()
     };
     assert!(speaks("KeyError") && !speaks("ValueError"));
 }

@@ -15,8 +15,8 @@ use crate::suggest::engine::types::Type;
 /// From this probability, a class need only stand out among those that no handler names.
 const LIKELY: f64 = 0.5;
 /// By these, code makes sure of a file before it opens it.
-const LOOKS: [&str; 8] = [
-    "exists", "glob", "is_file", "isfile", "iterdir", "listdir", "rglob", "walk",
+const LOOKS: [&str; 9] = [
+    "exists", "glob", "is_file", "isfile", "iterdir", "listdir", "rglob", "scandir", "walk",
 ];
 
 /// Whoever named a type has thought about the body, so this asks for more than narrowing does.
@@ -36,13 +36,20 @@ pub(super) fn verdict<'a>(
     let at = |index: u32| &file.statements()[index as usize];
     let around = successors(Some(statement), |it| it.scope.guard.map(at));
     let names = around.flat_map(|it| &it.handlers).flat_map(|it| &it.caught);
-    let caught = names.map(|name| {
-        inquiry
-            .types
-            .get(file, name)
-            .filter(|it| it.are_ancestors_known)
-    });
+    let suppressions = file.suppressions(statement.scope.suppression);
+    let caught = names
+        .chain(suppressions.flat_map(|it| &it.classes))
+        .map(|name| {
+            inquiry
+                .types
+                .get(file, name)
+                .filter(|it| it.are_ancestors_known)
+        });
     let caught = caught.collect::<Option<Vec<_>>>()?;
+    // Such a handler ends a stream, and another class there would hide damage.
+    if caught.iter().any(|it| it.name == "EOFError") {
+        return None;
+    }
     let causes = &inquiry.causes.all;
     // The handlers catch only what the body gives no sign of raising.
     let is_futile = caught.iter().all(|caught| {
@@ -76,7 +83,7 @@ pub(super) fn verdict<'a>(
                 || cause.class.is_a("OSError")
                     && (is_beside || caught.iter().any(|it| !it.is_builtin()))
                 || cause.start.method.as_deref() == Some("os.environ.__getitem__")
-                    && !is_checked("environ");
+                    && !["environ", "getenv"].into_iter().any(is_checked);
             is_usual(cause) && cause.is_sure && is_external
         }
         0 => is_futile && is_usual(cause) && (cause.is_sure || &*cause.start.name == ".index"),
@@ -105,7 +112,11 @@ pub(super) fn verdict<'a>(
             && !inquiry.grounds(it).is_empty()
     };
     let missed = Vec::from_iter(all.iter().filter(is_missed));
-    let mut types = vec![*missed.first()?];
+    let best = *missed.first()?;
+    // A library's base class covers its other failures too.
+    let is_wider =
+        |it: &&&Considered| !it.class.is_builtin() && best.class.ancestors.contains(&it.class.name);
+    let mut types = vec![*missed.iter().find(is_wider).unwrap_or(&best)];
     // Handlers that catch nothing likely need all that is.
     let is_void = is_futile || is_beside;
     for &other in missed.iter().filter(|_| is_void) {

@@ -58,6 +58,8 @@ impl<'a> Inquiry<'a> {
         };
         match class.name.as_str() {
             "AttributeError" => self.acts().any(|act| act.kind == ActKind::Method),
+            // A class's own `__getitem__` may be overridden, or hand the key on.
+            "IndexError" | "KeyError" if unsure().any(|act| act.method.is_some()) => true,
             // Not every `get` is a `dict`'s.
             "KeyError" => unsure().any(|act| matches!(last_part(&act.name), "[index]" | "get")),
             "IndexError" => unsure().any(|act| &*act.name == "[key]"),
@@ -72,8 +74,11 @@ impl<'a> Inquiry<'a> {
         let (class, is_sure) = (&candidate.class, candidate.suggestion.probability >= SURE);
         let is_plain = self.causes.remote_unknowns <= MAX_REMOTE_UNKNOWNS;
         let is_alone = self.risky_acts() == 1;
+        let is_unknown = |act: &Act| self.causes.unknown_calls.iter().any(|&it| ptr::eq(it, act));
         let is_firm = |cause: &&Cause| match (cause.depth, cause.end.1.kind) {
             (0, ActKind::Raise) => false,
+            // A hint, or a `/` that may join paths, can rank a class but justifies no edit.
+            (0, _) if is_unknown(cause.start) || &*cause.start.name == "divide" => false,
             // A list's, a set's and a mapping's look the same, and raise different things.
             (0, _) if matches!(&*cause.start.name, ".pop" | ".remove") => false,
             (0, ActKind::Operation) => is_usual(cause) || is_alone,
@@ -101,8 +106,9 @@ impl<'a> Inquiry<'a> {
                 .filter(|it| it.caught.iter().any(|it| it.name == class.name));
             let agreeing: f32 = agreeing.map(|it| it.weight).sum();
             let all: f32 = others.iter().map(|it| it.weight).sum();
-            let is_unknown = self.causes.unknown_calls.iter().any(|&it| ptr::eq(it, act));
-            acts.extend((is_unknown && agreeing >= 1.0 && agreeing >= 0.75 * all).then_some(act));
+            acts.extend(
+                (is_unknown(act) && agreeing >= 1.0 && agreeing >= 0.75 * all).then_some(act),
+            );
         }
         acts
     }

@@ -102,7 +102,14 @@ fn share_of<'a, 'b: 'a>(
     all: impl IntoIterator<Item = &'a Considered<'b>>,
 ) -> f64 {
     let (mut held, mut total) = (0.0, 0.0);
-    for other in all {
+    // Where every call is known, a mistake that none of them shows is only the reader's habit.
+    let is_idle = |it: &Considered| {
+        let mut causes = inquiry.causes.all.iter();
+        is_mistake(&it.class)
+            && inquiry.is_transparent()
+            && !causes.any(|cause| is_kin(&cause.class, &it.class))
+    };
+    for other in all.into_iter().filter(|it| !is_idle(it)) {
         let probability = other.suggestion.probability;
         total += probability;
         if types.iter().any(|it| is_kin(&it.class, &other.class)) {

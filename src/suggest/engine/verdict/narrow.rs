@@ -136,7 +136,7 @@ pub(super) fn verdict<'a>(
         handler,
         types: kept.iter().map(|it| it.suggestion.clone()).collect(),
     };
-    (kept.len() <= MAX_TYPES).then_some((chance, verdict))
+    (kept.len() <= MAX_TYPES + usize::from(is_wide)).then_some((chance, verdict))
 }
 
 fn is_wide(act: &Act) -> bool {
