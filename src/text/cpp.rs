@@ -52,6 +52,18 @@ pub fn has_comments(source: &str) -> bool {
     tokens(source).any(|token| token.kind == Kind::Comment)
 }
 
+/// Whether it is one line, with `\n` written where its lines should end.
+pub fn has_escaped_newlines(source: &str) -> bool {
+    let shows_one = |token: Token| match token.kind {
+        // These run to the end of the line, and so swallow the program.
+        Kind::Comment | Kind::Preamble if !token.text.starts_with("/*") => {
+            (token.text.split_once("\\n")).is_some_and(|(_, rest)| rest.contains([';', '}']))
+        }
+        _ => token.text.starts_with('n') && source[..token.start].ends_with('\\'),
+    };
+    source.contains("\\n") && !source.trim().contains(['\n', '\r']) && tokens(source).any(shows_one)
+}
+
 /// Each comment becomes one space, as it does for a compiler.
 pub fn without_comments(source: &str) -> String {
     let (mut kept, mut from) = (String::new(), 0);

@@ -1,8 +1,10 @@
 //! Code as text: its tokens, its copies, and the features that models read.
 
+pub mod boilerplate;
 mod checkpoint;
 mod copies;
 pub mod cpp;
+mod declarations;
 mod tfidf;
 mod tokenizer;
 mod views;

@@ -9,7 +9,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::variables::{Analysis, Type};
-use crate::text::cpp::{self, Kind, Token};
+use crate::text::boilerplate;
+use crate::text::cpp::{Kind, Token};
 
 /// No model reads more of a program than this many tokens.
 pub const MAX_TOKENS: usize = 16_384;
@@ -25,13 +26,15 @@ pub fn term(kind: &str, value: impl AsRef<[u8]>) -> Term {
 }
 
 pub fn code(source: &str) -> Vec<Token<'_>> {
-    cpp::code(source).take(MAX_TOKENS).collect()
+    let used = boilerplate::used(source).into_iter();
+    used.filter(|token| token.kind != Kind::Comment)
+        .take(MAX_TOKENS)
+        .collect()
 }
 
 /// A mark for the start, then each token as it is written. A comment is a mark, and then its words.
 pub fn tokens(source: &str) -> impl Iterator<Item = Term> {
-    let tokens = cpp::tokens(source).filter(|token| token.kind != Kind::Preamble);
-    let texts = tokens.flat_map(|token| {
+    let texts = boilerplate::used(source).into_iter().flat_map(|token| {
         let (whole, words) = match token.kind {
             Kind::Comment => ("//", token.text[2..].trim_end_matches("*/")),
             _ => (token.text, ""),
