@@ -10,6 +10,7 @@ use super::{note, print};
 use crate::hardware::{self, Hardware, Request};
 use crate::harness::files;
 use crate::similarity::{Contest, DECIMALS, Model, answers, programs};
+use crate::sources::read_file;
 
 const DEFAULT_TOP: usize = 20;
 
@@ -75,11 +76,18 @@ impl Args {
             let both = out.canonicalize().ok().zip(input.canonicalize().ok());
             both.is_some_and(|(out, input)| out.starts_with(input))
         };
-        let is_program = self.path.is_file() || programs::is_program(&out.to_string_lossy());
+        // An earlier answer may lie in the folder as a `.txt`, and is no program.
+        let is_answer = || {
+            out.is_file()
+                && read_file(out).is_ok_and(|it| !programs::has_statement(&programs::decode(&it)))
+        };
+        let name = out.to_string_lossy();
+        let is_program = self.path.is_file()
+            || programs::is_source(&name)
+            || (programs::is_program(&name) && !is_answer());
         let mut inputs = (is_program.then_some(&self.path).into_iter())
             .chain(&self.other)
             .chain([&self.model]);
-        let name = out.display();
         ensure!(
             !inputs.any(lies_in),
             "--out would write over an input, {name}; name another file"
@@ -118,9 +126,13 @@ fn compare(paths: [&Path; 2], model: &Model, hardware: Hardware) -> Result<Strin
 }
 
 fn list_closest(folder: &Path, top: usize, model: &Model, hardware: Hardware) -> Result<String> {
-    let (programs, empty): (Vec<_>, Vec<_>) = programs::read(folder)?
+    let (programs, unreadable) = programs::read_leniently(folder)?;
+    for file in unreadable {
+        note(&format!("passed over {:?}: {}", file.path, file.reason));
+    }
+    let (programs, empty): (Vec<_>, Vec<_>) = programs
         .into_iter()
-        .partition(|it| programs::has_code(&it.text));
+        .partition(|it| programs::has_statement(&it.text));
     if let Some(first) = empty.first() {
         note(&format!(
             "passed over files with no code: {}, from {:?} on",

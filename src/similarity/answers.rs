@@ -27,16 +27,13 @@ pub fn closest_pairs(
 }
 
 /// A contest's `pair_id,similar`. A pair that lacks a program gets 0, whatever its score.
+/// Ids are written as they are, since [`Contest::open`] refuses any that could be a formula.
 pub fn submission(contest: &Contest, scores: &[f64], model: &Model) -> Result<String> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(["pair_id", "similar"])?;
     for ((id, &is_whole), &score) in contest.ids.iter().zip(&contest.is_whole).zip(scores) {
-        // A number is no formula, and the contest matches ids as they are.
-        let id = id
-            .parse::<i64>()
-            .map_or_else(|_| csv_text(id), |_| id.clone());
         let similar = u8::from(is_whole && model.is_similar(score));
-        writer.write_record([id, similar.to_string()])?;
+        writer.write_record([id, &similar.to_string()])?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)
 }

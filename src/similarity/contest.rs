@@ -11,7 +11,9 @@ use sha2::{Digest, Sha256};
 
 use super::programs::{decode, has_statement};
 use super::vectors::Vector;
+use crate::report::csv_text;
 use crate::sources::{Table, find_column};
+use crate::text::cpp;
 
 const COLUMNS: [&str; 3] = ["pair_id", "code1", "code2"];
 /// The header is within this many first bytes.
@@ -81,6 +83,21 @@ fn read(path: &Path, mut visit: impl FnMut([&str; 3]) -> Result<()>) -> Result<(
     bail!("it ends in the middle of a row")
 }
 
+fn check_pair(id: &str, texts: [&str; 2]) -> Result<()> {
+    // A grader needs the id as it is, so it cannot be made safe with a leading quote.
+    ensure!(
+        csv_text(id) == id || id.parse::<f64>().is_ok_and(f64::is_finite),
+        "a spreadsheet would run this `pair_id` as a formula; unless an id is a number, start it with none of = + - @"
+    );
+    for (column, text) in COLUMNS[1..].iter().zip(texts) {
+        ensure!(
+            !cpp::has_escaped_newlines(text),
+            "`{column}` has `\\n` written in place of its line breaks; save the table with real ones, and each program in quotes"
+        );
+    }
+    Ok(())
+}
+
 /// The pairs of a table that has been read through once, so that a bad row costs no embedding.
 pub struct Contest<'a> {
     path: &'a Path,
@@ -103,6 +120,8 @@ impl<'a> Contest<'a> {
             path.display()
         );
         let listed = read(path, |[id, first, second]| {
+            check_pair(id, [first, second])
+                .with_context(|| format!("pair {}, {id:?}", ids.len() + 1))?;
             is_whole.push(has_statement(first) && has_statement(second));
             ids.push(id.to_owned());
             pairs.push([first, second].map(|text| {
@@ -251,10 +270,14 @@ mod tests {
             ("A,x", "it has 2 cells"),
             (",x,y", "`pair_id` is empty"),
             ("", "no pair"),
+            ("A,x,y\n-a1,x,y", "pair 2, \"-a1\": a spreadsheet"),
+            (r"A,x,#include <a>\nint a;", r"`code2` has `\n` written"),
+            (r"A,// a\nint a;,y", r"`code1` has `\n` written"),
         ] {
             let error = scored(format!("pair_id,code1,code2\n{rows}")).unwrap_err();
             assert!(format!("{error:#}").contains(fault), "{error:#}");
         }
+        assert!(scored("pair_id,code1,code2\n-1.5,putchar('\\n'); // \\n,y").is_ok());
         assert!(format!("{:#}", scored("id,a,b\n1,2,3").unwrap_err()).contains("`code1`"));
         assert!(format!("{:#}", scored(b"\x1F\x8B\x08\0").unwrap_err()).contains("unpack it"));
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::sources::{Files, is_archive};
+use crate::sources::{Files, Unreadable, is_archive};
 use crate::text::cpp;
 
 /// POJ-104 keeps its programs as `.txt`.
@@ -17,6 +17,13 @@ pub struct Program {
     /// Its path, from the problem's folder on.
     pub name: String,
     pub text: String,
+}
+
+impl Program {
+    /// That of its problem.
+    pub fn folder(&self) -> &str {
+        self.name.split('/').next().unwrap_or_default()
+    }
 }
 
 /// Bytes that are not UTF-8 become U+FFFD, and every line ends in `\n`.
@@ -42,11 +49,7 @@ pub fn is_collection(path: &Path) -> bool {
     path.is_dir() || is_archive(&path.to_string_lossy())
 }
 
-pub fn has_code(text: &str) -> bool {
-    cpp::code(text).next().is_some()
-}
-
-/// Stricter than [`has_code`], for a text that might be a file's name or a word such as `null`.
+/// Tells a program from an empty file, an input, a note, a file's name or a word such as `null`.
 pub fn has_statement(text: &str) -> bool {
     cpp::code(text).any(|token| matches!(token.text, ";" | "{"))
 }
@@ -63,12 +66,29 @@ pub fn read_one(path: &Path) -> Result<String> {
         bail!("cannot read {name}: {}", file.reason);
     }
     let text = files.results.concat();
-    ensure!(has_code(&text), "{name} holds no code");
+    ensure!(
+        has_statement(&text),
+        "{name} holds no code: it has no `;` or `{{` outside comments; give a C or C++ program"
+    );
     Ok(text)
 }
 
 /// Every program that is not hidden, in the order in which people count: `9.c` before `10.c`.
 pub fn read(path: &Path) -> Result<Vec<Program>> {
+    let (programs, unreadable) = read_leniently(path)?;
+    if let Some(file) = unreadable.first() {
+        bail!(
+            "cannot read {} in {}: {}",
+            file.path,
+            path.display(),
+            file.reason
+        );
+    }
+    Ok(programs)
+}
+
+/// The same, with the files that could not be read in place of an error.
+pub fn read_leniently(path: &Path) -> Result<(Vec<Program>, Vec<Unreadable>)> {
     let is_shown = |name: &str| {
         !name
             .split('/')
@@ -78,15 +98,8 @@ pub fn read(path: &Path) -> Result<Vec<Program>> {
         name: name.into(),
         text: decode(bytes),
     });
-    if let Some(file) = files.unreadable.iter().find(|file| is_shown(&file.path)) {
-        bail!(
-            "cannot read {} in {}: {}",
-            file.path,
-            path.display(),
-            file.reason
-        );
-    }
-    let mut programs = files.results;
+    let (mut programs, mut unreadable) = (files.results, files.unreadable);
+    unreadable.retain(|file| is_shown(&file.path));
     programs.retain(|program| is_shown(&program.name));
     // Beside source files, a text file is likelier a note or an input.
     if programs.iter().any(|program| is_source(&program.name)) {
@@ -95,7 +108,7 @@ pub fn read(path: &Path) -> Result<Vec<Program>> {
         programs.retain(|program| is_source(&program.name) || has_main(&program.text));
     }
     programs.sort_by_cached_key(|program| counting_order(&program.name));
-    Ok(programs)
+    Ok((programs, unreadable))
 }
 
 /// The solutions of each problem, in counting order. Folders around the problems are passed

@@ -2,7 +2,12 @@
 
 use std::fs;
 
+use catchwise::hardware::Hardware;
 use catchwise::harness::files;
+use catchwise::similarity::Model;
+use rand::rngs::ChaCha8Rng;
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
 use walkdir::WalkDir;
 
 use crate::lab::Lab;
@@ -102,19 +107,66 @@ fn a_model_of_the_first_release_gives_the_scores_that_it_gave() {
 }
 
 #[test]
+fn an_unused_template_changes_no_embedding() {
+    let lab = lab_with_saved_model();
+    let model = Model::load(&lab.path("model")).unwrap();
+    let embedded = |text: String| {
+        let mut bytes = Vec::new();
+        model.embed(&[text], Hardware::Cpu).unwrap()[0]
+            .write(&mut bytes)
+            .unwrap();
+        bytes
+    };
+    let template = include_str!("../fixtures/similarity/template.h");
+    let pieces = Vec::from_iter(template.split("\n\n"));
+    let mut rng = ChaCha8Rng::seed_from_u64(0);
+    for name in ["grid.cpp", "list.c", "mean.c", "words.cpp"] {
+        let text = lab.read(&format!("programs/{name}"));
+        let plain = embedded(text.clone());
+        assert!(embedded(format!("{template}{text}")) == plain, "{name}");
+        for _ in 0..8 {
+            let [before, after] = [(); 2].map(|()| {
+                let count = rng.random_range(0..6);
+                String::from_iter(
+                    (0..count).map(|_| format!("{}\n", pieces.choose(&mut rng).unwrap())),
+                )
+            });
+            let whole = format!("{before}{text}{after}");
+            assert!(embedded(whole.clone()) == plain, "{whole}");
+        }
+    }
+}
+
+#[test]
+fn what_is_no_program_in_a_folder_is_passed_over() {
+    let lab = lab_with_saved_model();
+    lab.write("texts/a.txt", &program(1, 1));
+    lab.write("texts/b.txt", &program(2, 1));
+    lab.write("texts/input.txt", "3 4 5");
+    #[cfg(unix)]
+    std::os::unix::fs::symlink(lab.path("programs/mean.c"), lab.path("texts/link.c")).unwrap();
+    for _ in 0..2 {
+        lab.stdout("similar --model model texts --out texts/answer.txt");
+        assert_eq!(lab.rows("texts/answer.txt").len(), 1);
+    }
+    let error = lab.error("similar --model model texts --out texts/a.txt");
+    assert!(error.contains("write over an input"));
+}
+
+#[test]
 fn a_submission_keeps_its_ids_and_calls_no_missing_program_similar() {
     let lab = lab_with_saved_model();
     lab.write(
         "test.csv",
-        "pair_id,code1,code2\n-1,int a;,int a;\n=A1,,\n007,// a;,// a;\nB,null,null\n",
+        "pair_id,code1,code2\n-1,int a;,int a;\nA1,,\n007,// a;,// a;\nB,null,null\n",
     );
     let output = lab
         .command("similar --model model test.csv")
         .output()
         .unwrap();
     let [answer, notes] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
-    assert_eq!(answer, "pair_id,similar\n-1,1\n'=A1,0\n007,0\nB,0\n");
-    assert!(notes.contains("get 0: 3, from \"=A1\" on"), "{notes}");
+    assert_eq!(answer, "pair_id,similar\n-1,1\nA1,0\n007,0\nB,0\n");
+    assert!(notes.contains("get 0: 3, from \"A1\" on"), "{notes}");
 }
 
 #[test]
@@ -137,6 +189,7 @@ fn mistakes_are_named_and_lose_nothing() {
     let lab = lab_with_model("tfidf");
     lab.write("a.c", &program(1, 1));
     lab.write("blank.c", " ");
+    lab.write("notes.txt", "hello there, these are my notes");
     lab.write("cut.csv", "pair_id,code1,code2\n1,a,b\n2,a,\"int");
     lab.write("names.csv", "pair_id,code1,code2\n1,a.c,b.c\n");
     lab.write("old.csv", "old");
@@ -150,6 +203,7 @@ fn mistakes_are_named_and_lose_nothing() {
             "cannot write a.c/answer.csv",
         ),
         ("a.c blank.c", "blank.c holds no code"),
+        ("notes.txt notes.txt", "notes.txt holds no code"),
         ("a.c programs", "no single file"),
         ("a.c gone.c", "cannot read gone.c"),
         ("model", "at least two programs"),
