@@ -14,7 +14,7 @@ use crate::harness::{Document, Override, files};
 pub struct SpecArgs {
     /// The experiment's TOML file
     spec: PathBuf,
-    /// Change a key of the spec, as in models.tfidf.c=10
+    /// Change a key of the spec, as in models.tfidf.c=10. A path starts from the spec's folder
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<Override>,
 }

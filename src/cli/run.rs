@@ -6,7 +6,7 @@ use super::experiment::{self, Loaded};
 use super::runner::{self, Runner};
 use super::studies::for_study;
 use super::{note, print, report};
-use crate::harness::study::{Recorder, Row, Selection, Study, Sweep, Tuning};
+use crate::harness::study::{Recorder, Row, Selection, Study, Sweep, Tuning, no_such_fold};
 use crate::harness::{Graph, Origin, StepId};
 
 #[derive(clap::Args)]
@@ -141,7 +141,7 @@ fn some_folds(rows: &[Row], folds: &[usize]) -> Result<Vec<StepId>> {
         .flat_map(|row| folds.iter().map(move |&fold| (row, fold)));
     let steps = pairs.map(|(row, fold)| {
         let (step, last) = (row.folds.get(fold).copied(), row.folds.len() - 1);
-        step.with_context(|| format!("there is no fold {fold}; choose from 0 to {last}"))
+        step.with_context(|| no_such_fold(fold, last))
     });
     steps.collect()
 }

@@ -1,6 +1,6 @@
 //! A `[datasets.<name>]` table, and the step that deals its problems into three parts.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
@@ -28,7 +28,7 @@ pub struct DatasetSpec {
     url: Option<String>,
     /// The checksum of the archive at `url`.
     sha256: Option<String>,
-    /// How many problems the source must have.
+    /// How many problems the source must have. Without it, each must be in a part.
     problems: Option<usize>,
     /// The first and last problem to train on. Problems count from 1, in the order of their folders.
     train: [usize; 2],
@@ -70,6 +70,16 @@ impl DatasetSpec {
         let range = self.range(Role::Train);
         let repeats = repeats.filter(|problem| range.contains(problem)).count();
         range.count() - repeats
+    }
+
+    /// Whether it tests on every solution of just these problems, each a problem of its own.
+    pub fn tests_on(&self, problems: [usize; 2]) -> bool {
+        let is_merged = self
+            .same
+            .iter()
+            .flatten()
+            .any(|it| self.range(Role::Test).contains(it));
+        self.test == problems && self.solutions.test.is_none() && !is_merged
     }
 
     fn most_solutions(&self, role: Role) -> Option<usize> {
@@ -136,6 +146,7 @@ impl DatasetSpec {
         };
         let local = self.path.as_ref().map(|path| folder.join(path));
         let (spec, path, table) = (settings.clone(), local.clone(), format!("datasets.{name}"));
+        let (watched, key) = (settings.clone(), table.clone());
         let work =
             move |context: &Context| spec.deal(path.as_deref(), context).context(table.clone());
         Step::new(format!("programs/{name}"), work)
@@ -148,7 +159,7 @@ impl DatasetSpec {
             ])
             .code(&[env!("SOURCE_sources"), env!("SOURCE_text")])
             .watch(
-                move || match local.as_ref().and_then(|it| it.canonicalize().ok()) {
+                move || match watched.local(local.as_deref()).context(key.clone())? {
                     Some(folder) if folder.is_dir() => Ok(files::digest(&programs::read(&folder)?)),
                     Some(archive) => files::checksum(&archive),
                     None => Ok(String::new()),
@@ -158,12 +169,24 @@ impl DatasetSpec {
             .gate()
     }
 
-    /// A link is followed, since only an archive's own name tells its format.
+    /// The source on this machine, unless it is to be downloaded. A link is followed, since only an
+    /// archive's own name tells its format.
+    fn local(&self, path: Option<&Path>) -> Result<Option<PathBuf>> {
+        let path = path.filter(|path| self.url.is_none() || path.symlink_metadata().is_ok());
+        let whole = |path: &Path| {
+            path.canonicalize().with_context(|| {
+                format!(
+                    "cannot read {}; correct `path`, which starts from the spec's folder",
+                    path.display()
+                )
+            })
+        };
+        path.map(whole).transpose()
+    }
+
     fn locate(&self, local: Option<&Path>, context: &Context) -> Result<PathBuf> {
-        let local = local.filter(|path| self.url.is_none() || path.symlink_metadata().is_ok());
-        if let Some(path) = local {
-            return (path.canonicalize())
-                .with_context(|| format!("cannot read {}", path.display()));
+        if let Some(path) = self.local(local)? {
+            return Ok(path);
         }
         if let Some(path) = &self.path {
             context.note(format!(
@@ -194,22 +217,53 @@ impl DatasetSpec {
             path.display(),
             self.problems.unwrap_or_default().max(last)
         );
+        // A stray folder shifts the number of every problem after it.
+        let is_used = |number: &usize| {
+            Role::ALL
+                .iter()
+                .any(|&role| self.range(role).contains(number))
+        };
+        let folder = |number: usize| problems[number - 1][0].folder().to_owned();
+        let unused = (1..=found).filter(|it| !is_used(it)).count();
+        ensure!(
+            unused == 0 || self.problems.is_some(),
+            "{} has {found} problems, from {:?} to {:?}, but the parts use {}; move away any folder that is no problem, or set `problems = {found}` to leave some unused",
+            path.display(),
+            folder(1),
+            folder(found),
+            found - unused
+        );
         let sha256 = path.is_file().then(|| files::checksum(&path)).transpose()?;
         let source = match (&sha256, self.download()?) {
             (Some(found), Some(pinned)) if found == pinned.sha256() => "pinned archive",
             (Some(_), _) => "local archive",
             (None, _) => "local folder",
         };
-        let write = |role: Role| {
-            let part = self.part(&problems, role);
+        let mut trained = HashSet::new();
+        let mut write = |role: Role| {
+            let (mut empty, mut copies) = (0, 0);
+            let part = self.part(&problems, role, |text| {
+                let is_empty = !programs::has_statement(text);
+                let is_copy = trained.contains(text);
+                (empty, copies) = (empty + usize::from(is_empty), copies + usize::from(is_copy));
+                !is_empty && !is_copy
+            });
+            if matches!(role, Role::Train) {
+                trained.extend(part.texts.iter().cloned());
+            }
             let distinct = BTreeSet::from_iter(&part.problems).len();
             ensure!(
                 (2..part.problems.len()).contains(&distinct),
-                "`{}` needs two problems, and two solutions of one, to make pairs of both kinds",
-                role.name()
+                "`{}` needs two problems, and two solutions of one, to make pairs of both kinds; {} gives it {} programs, after {empty} files with no code and {copies} copies of training programs are left out",
+                role.name(),
+                path.display(),
+                part.texts.len()
             );
             context.write_json(&role.file(), &part)?;
             Ok(Count {
+                folders: Some([*self.range(role).start(), *self.range(role).end()].map(folder)),
+                empty,
+                copies,
                 problems: distinct,
                 programs: part.texts.len(),
                 with_comments: part.texts.iter().filter(|it| cpp::has_comments(it)).count(),
@@ -230,23 +284,29 @@ impl DatasetSpec {
             validation: write(Role::Validation)?,
             test: write(Role::Test)?,
         };
+        census.remarks().for_each(|remark| context.note(remark));
         context.write_json(CENSUS, &census)
     }
 
-    fn part(&self, problems: &[Vec<Program>], role: Role) -> Part {
+    fn part(
+        &self,
+        problems: &[Vec<Program>],
+        role: Role,
+        mut admits: impl FnMut(&str) -> bool,
+    ) -> Part {
         let mut part = Part {
             pair_count: self.pairs,
             ..Part::default()
         };
         for number in self.range(role) {
             let same = self.same.iter().find(|same| same.contains(&number));
-            let solutions = &problems[number - 1];
+            let solutions =
+                Vec::from_iter(problems[number - 1].iter().filter(|it| admits(&it.text)));
             let kept = self
                 .most_solutions(role)
                 .unwrap_or(usize::MAX)
                 .min(solutions.len());
-            for Program { name, text } in
-                (0..kept).map(|it| &solutions[it * solutions.len() / kept])
+            for Program { name, text } in (0..kept).map(|it| solutions[it * solutions.len() / kept])
             {
                 part.names.push(name.clone());
                 part.texts.push(text.clone());

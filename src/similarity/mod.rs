@@ -14,6 +14,7 @@ mod pairs;
 mod parts;
 mod plan;
 pub mod programs;
+mod published;
 mod recording;
 mod report;
 mod spec;

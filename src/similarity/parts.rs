@@ -83,4 +83,35 @@ pub struct Count {
     pub with_comments: usize,
     /// In an epoch of training, or to judge a model on.
     pub pairs: usize,
+    /// Of its first and last problem.
+    pub folders: Option<[String; 2]>,
+    /// Files with no code, which are left out.
+    #[serde(default)]
+    pub empty: usize,
+    /// Exact copies of training programs, which are left out.
+    #[serde(default)]
+    pub copies: usize,
+}
+
+impl Census {
+    /// A sentence for each part: where it lies, and what it leaves out.
+    pub fn remarks(&self) -> impl Iterator<Item = String> {
+        let parts = Role::ALL
+            .into_iter()
+            .zip([&self.train, &self.validation, &self.test]);
+        parts.filter_map(|(role, count)| {
+            let [first, last] = count.folders.as_ref()?;
+            let left_out = [
+                ("files with no code", count.empty),
+                ("copies of training programs", count.copies),
+            ];
+            let left_out = left_out.into_iter().filter(|it| it.1 > 0);
+            let left_out =
+                String::from_iter(left_out.map(|(what, n)| format!("; {what} left out: {n}")));
+            Some(format!(
+                "The {} part is folders {first} to {last}{left_out}.",
+                role.name()
+            ))
+        })
+    }
 }

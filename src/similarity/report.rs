@@ -6,6 +6,7 @@ use super::Experiment;
 use super::parts::Census;
 use super::recording::Predictions;
 use crate::eval;
+use crate::harness::Ordered;
 use crate::harness::study::{DatasetReport, Report, Study, remove_figure, write_table};
 use crate::report::{Cell, Line, LinePlot, Scale, Table};
 
@@ -16,7 +17,7 @@ const THRESHOLD_STYLE: usize = 5;
 
 pub fn write_tables(report: &Report<Experiment>) -> Result<String> {
     let mut data = Table::new(
-        "The programs. No problem is in two parts.",
+        "The programs. No folder is in two parts, though two folders may hold the same task.",
         ["Part", "Problems", "Programs", "With comments", "Pairs"],
     );
     for dataset in &report.datasets {
@@ -34,13 +35,24 @@ pub fn write_tables(report: &Report<Experiment>) -> Result<String> {
             data.row([Cell::Text(name.into())].into_iter().chain(counts));
         }
         data.footnote(source(&dataset.title, census));
+        let remarks = Vec::from_iter(census.remarks());
+        if !remarks.is_empty() {
+            data.footnote(format!("{}: {}", dataset.title, remarks.join(" ")));
+        }
     }
-    let scores = report.scores_table(
+    let spec = &report.experiment.spec;
+    let published = (spec.published.iter())
+        .filter_map(|(name, it)| Some((name.to_owned(), it.comparable(&spec.datasets)?)));
+    let published = Ordered(published.collect());
+    let mut scores = report.scores_table(
         "Scores on the test problems. Accuracy is on balanced pairs, at the threshold that the validation problems chose. MAP@R takes every test program as a query. Of our rows, the highest is in bold.",
         &Experiment::metrics(),
-        &report.experiment.spec.published,
+        &published,
         Vec::new(),
     );
+    if published.0.len() < spec.published.0.len() {
+        scores.footnote("Published scores of other test programs are left out.".to_owned());
+    }
     write_table(&report.results.folder, "table-programs", &data)?;
     write_table(&report.results.folder, "table-scores", &scores)?;
     Ok(format!("{}\n{}", data.to_markdown(), scores.to_markdown()))

@@ -12,7 +12,8 @@ use super::dataset::DatasetSpec;
 use super::encoders::{
     CheckpointSpec, NetworkSpec, T5Spec, TfIdfSpec, TrainingSpec, VocabularySpec,
 };
-use crate::harness::study::{Published, check_names};
+use super::published::PublishedSpec;
+use crate::harness::study::check_names;
 use crate::harness::{Document, Ordered, Section, nearest, tagged_schema};
 use crate::tensor::Precision;
 
@@ -41,7 +42,7 @@ pub struct Spec {
     /// By name. Rows and colours follow their order.
     pub models: Ordered<ModelSpec>,
     #[serde(default)]
-    pub published: Ordered<Published>,
+    pub published: Ordered<PublishedSpec>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -215,7 +216,9 @@ impl Spec {
             }
         }
         self.published.iter().try_for_each(|(name, published)| {
-            published.check::<Experiment>(&datasets, &rows, &root.at("published").at(name))
+            published
+                .whole()
+                .check::<Experiment>(&datasets, &rows, &root.at("published").at(name))
         })
     }
 

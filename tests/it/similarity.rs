@@ -207,7 +207,7 @@ fn the_full_spec_fine_tunes_checkpoints_and_marks_one_that_cannot_be_had() {
         );
     }
     let mut spec = "format = 1\nextends = 'similarity-full.toml'\ndrop = ['datasets', 'published']\n\
-                    datasets.toy = { path = 'programs', train = [1, 4], validation = [5, 6], test = [7, 8] }\n\
+                    datasets.toy = { path = 'programs', problems = 13, train = [1, 4], validation = [5, 6], test = [7, 8] }\n\
                     models.absent = { kind = 'checkpoint', checkpoint = 'nobody/nothing' }\n"
         .to_owned();
     let names = ["codereviewer", "codebert", "unixcoder"];
@@ -292,6 +292,43 @@ fn comments_reach_a_network_only_as_the_spec_says() {
 }
 
 #[test]
+fn published_scores_stand_only_beside_their_own_test_programs() {
+    let lab = lab();
+    for (change, is_shown) in [
+        ("test=[11,13]", true),
+        ("test=[11,12]", false),
+        ("solutions.test=4", false),
+    ] {
+        let printed = lab.stdout(&format!(
+            "run tiny.toml --models tfidf --set datasets.toy.problems=13 --set datasets.toy.{change}"
+        ));
+        assert_eq!(printed.contains("0.123"), is_shown, "{change}");
+    }
+}
+
+#[test]
+fn empty_files_copies_and_stray_folders_spoil_no_score() {
+    let lab = lab();
+    lab.stdout("run tiny.toml --models tfidf");
+    let clean = scores(&lab, "tfidf");
+    lab.write("programs/p1/empty.cpp", "");
+    lab.write("programs/p11/empty.cpp", "// to do\n");
+    lab.write("programs/p12/copy.cpp", &program(1, 1));
+    let printed = lab.stdout("run tiny.toml --models tfidf");
+    let remark =
+        "p11 to p13; files with no code left out: 1; copies of training programs left out: 1";
+    assert!(printed.contains(remark), "{printed}");
+    assert_eq!(scores(&lab, "tfidf"), clean);
+
+    lab.write("programs/include/util.cpp", "int util;");
+    let error = lab.error("run tiny.toml --models tfidf");
+    assert!(
+        error.contains("14 problems, from \"include\" to \"p13\""),
+        "{error}"
+    );
+}
+
+#[test]
 fn mistakes_in_a_spec_or_its_source_are_named() {
     let lab = lab();
     for (change, message) in [
@@ -309,6 +346,11 @@ fn mistakes_in_a_spec_or_its_source_are_named() {
             "`validation` needs two problems",
         ),
         ("datasets.toy.path=nowhere", "cannot read"),
+        (
+            "datasets.toy.path=nowhere --dry-run",
+            "starts from the spec's folder",
+        ),
+        ("seed=0 --validate-fold 1", "one split, so give 0"),
         ("models.siamese.members.bilstn=1", "did you mean `bilstm`"),
         (
             "models.bilstm.vocabulary.min_problems=7",

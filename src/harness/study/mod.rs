@@ -40,7 +40,7 @@ pub use results::{FoldRecord, Results};
 pub use sweep::{Point, Sweep};
 pub use sweep_report::SweepReport;
 pub use training::train;
-pub use tuning::{Tuning, Validation};
+pub use tuning::{Tuning, Validation, no_such_fold};
 
 use super::{Document, Graph, Output};
 use crate::hardware::Hardware;

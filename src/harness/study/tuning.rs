@@ -24,16 +24,21 @@ pub struct Tuning<'a, S> {
     scores: BTreeMap<StepId, Vec<f64>>,
 }
 
+/// The error for a fold past the last.
+pub fn no_such_fold(fold: usize, last: usize) -> String {
+    match last {
+        0 => format!("there is no fold {fold}; this study has one split, so give 0"),
+        _ => format!("there is no fold {fold}; choose from 0 to {last}"),
+    }
+}
+
 impl<'a, S: Study> Tuning<'a, S> {
     /// `fold` is the one to validate on.
     pub fn new(experiment: &'a S, rows: Vec<Row>, fold: usize) -> Result<Self> {
         for row in &rows {
             let last = row.tunings.len().checked_sub(1);
             let last = last.with_context(|| format!("{} has no validation fold", row.model))?;
-            ensure!(
-                fold <= last,
-                "there is no fold {fold}; choose from 0 to {last}"
-            );
+            ensure!(fold <= last, no_such_fold(fold, last));
         }
         Ok(Self {
             experiment,
