@@ -12,7 +12,8 @@
 Do two C++ programs solve the same problem? A contestant's write-up of a 2024 contest embeds both with one T5 encoder, and trains
 their cosine towards the label by squared error. Each program is in one pair, and validation data chooses the threshold. We rebuild
 this on the same harness. The contest's data is not public, so we use POJ-104 @mou2016: #data.train.problems problems train (two folders hold the same one),
-#data.validation.problems validate and #data.test.problems test. Accuracy is on #count(data.test.pairs) balanced test pairs. MAP\@R
+#data.validation.problems validate and #data.test.problems test. This is the published split, in which test problem 85 is the task of
+training problem 58 with other output. Accuracy is on #count(data.test.pairs) balanced test pairs. MAP\@R
 takes each of the #count(data.test.programs) test programs as a query, and scores as many neighbours as its problem has other solutions.
 
 Our own model, _Siamese_, joins #networks.training.copies Bi-LSTMs with a TF-IDF of the program's literals. The networks learn by a
@@ -91,5 +92,5 @@ So we find no harm in removing comments. The slip lowers both means, as the writ
 Data with more comments could answer otherwise.
 
 #topic[The loss] On the same batches, a contrastive loss in place of squared error changes #changes(contrastive). 
-#given(signs(contrastive) == (1, 0), "the contrastive loss leads in accuracy alone")
-After Holm's correction, its gain in accuracy is the only one here that is beyond the noise.
+#given(signs(contrastive) == (0, 1), "the contrastive loss leads in MAP@R alone")
+After Holm's correction, its gain in MAP\@R is the only one here that is beyond the noise.
