@@ -26,8 +26,10 @@ export PATH=$folder/installed/bin:$PATH CATCHWISE_CACHE=$folder/cache
 
 catchwise init study
 cd study
-catchwise run starter.toml
-[[ $(grep -c ',auprc,' results/starter/summary.csv) == 3 ]]
+# Unoptimised, its whole training would take a quarter of an hour.
+catchwise run starter.toml --out short \
+    --set training.epochs=1 --set models.proposed.pretraining.epochs=1 --set folds.count=3
+[[ $(grep -c ',auprc,' short/summary.csv) == 3 ]]
 
 printf 'try:\n    port = settings["port"]\nexcept:\n    port = 80\n' >example.py
 catchwise suggest example.py >findings || [[ $? == 1 ]]
