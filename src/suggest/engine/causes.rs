@@ -118,8 +118,7 @@ pub fn find<'a>(types: &mut Types<'a>, file: &'a File, statement: &'a Statement)
     let acts = || file.acts(&statement.scope.acts, statement.scope.owner);
     // A whole training loop is not guarded for the sake of one of its steps.
     let takes_hints = !acts().any(Act::is_long_run);
-    let members = file.digest.members[statement.scope.members.clone()].iter();
-    for act in members.filter(|it| it.owner == statement.scope.owner) {
+    for act in file.members(&statement.scope) {
         search.follow_operation(file, act, &Route::from(act));
     }
     for act in acts() {

@@ -13,7 +13,7 @@ use super::project::{Project, is_precedent, tally_name, tally_names};
 use super::terms::{self, View, term};
 use super::types::{Type, Types};
 use crate::python::builtins;
-use crate::python::digest::ActKind;
+use crate::python::digest::{Act, ActKind};
 
 /// How many classes one statement's evidence may put forward.
 const MAX_CANDIDATES: usize = 14;
@@ -211,9 +211,8 @@ impl<'a> Inquiry<'a> {
             });
             self.classes.insert(name, class);
         }
-        let scope = &self.statement.scope;
         let counts = [
-            self.file.acts(&scope.acts, scope.owner).count(),
+            self.acts().count(),
             self.causes.unknown_calls.len(),
             self.precedents.nearby.len(),
             guarded.isqrt(),
@@ -237,14 +236,19 @@ impl<'a> Inquiry<'a> {
         }
     }
 
+    /// What the body does itself.
+    pub fn acts(&self) -> impl Iterator<Item = &'a Act> {
+        let scope = &self.statement.scope;
+        self.file.acts(&scope.acts, scope.owner)
+    }
+
     /// Whether the table of facts knows all that the body calls.
     pub fn is_transparent(&self) -> bool {
         self.causes.unknown_calls.is_empty() && !self.calls_back()
     }
 
     pub fn calls_back(&self) -> bool {
-        let scope = &self.statement.scope;
-        (self.file.acts(&scope.acts, scope.owner))
+        self.acts()
             .any(|act| act.kind == ActKind::Callback || runs_others(&act.name))
     }
 

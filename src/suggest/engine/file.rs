@@ -188,6 +188,11 @@ impl File {
         owned(&self.digest.acts, range, owner).map(|(_, act)| act)
     }
 
+    /// The attributes that a body uses itself, any of which may be a property.
+    pub(super) fn members(&self, scope: &Scope) -> impl Iterator<Item = &Act> {
+        owned(&self.digest.members, &scope.members, scope.owner).map(|(_, act)| act)
+    }
+
     /// A suppression, and the nearest of those around it.
     pub(super) fn suppressions(&self, first: Option<u32>) -> impl Iterator<Item = &Suppression> {
         let at = |it: u32| &self.digest.suppressions[it as usize];

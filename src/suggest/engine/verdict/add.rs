@@ -4,8 +4,8 @@ use std::iter::successors;
 use std::rc::Rc;
 
 use super::{
-    Action, COMPANION, Considered, MAX_REMOTE_UNKNOWNS, MAX_TYPES, Verdict, chance_of_kin, is_kin,
-    is_mistake, is_usual, share_of,
+    Action, COMPANION, Considered, MAX_TYPES, Verdict, chance_of_kin, is_kin, is_mistake, is_usual,
+    share_of,
 };
 use crate::suggest::engine::causes::Cause;
 use crate::suggest::engine::evidence::Inquiry;
@@ -87,11 +87,7 @@ pub(super) fn verdict<'a>(
             is_usual(cause) && cause.is_sure && is_external
         }
         0 => is_futile && is_usual(cause) && (cause.is_sure || &*cause.start.name == ".index"),
-        1 => {
-            is_futile
-                && cause.fact.is_none()
-                && inquiry.causes.remote_unknowns <= MAX_REMOTE_UNKNOWNS
-        }
+        1 => is_futile && cause.fact.is_none() && !inquiry.is_deep(),
         _ => false,
     };
     let is_missed = |it: &&Considered| {

@@ -26,9 +26,9 @@ const PLAIN_CONTAINERS: [&str; 7] = [
 ];
 
 impl<'a> Inquiry<'a> {
-    pub(super) fn acts(&self) -> impl Iterator<Item = &'a Act> {
-        let scope = &self.statement.scope;
-        self.file.acts(&scope.acts, scope.owner)
+    /// Whether its callees may raise much more than they show.
+    pub(super) fn is_deep(&self) -> bool {
+        self.causes.remote_unknowns > MAX_REMOTE_UNKNOWNS
     }
 
     /// Whether the file is written to run without the module that a class comes from.
@@ -72,7 +72,6 @@ impl<'a> Inquiry<'a> {
     /// The acts of the body that speak for a class firmly enough for a finding.
     pub(super) fn grounds(&self, candidate: &Considered) -> Vec<&'a Act> {
         let (class, is_sure) = (&candidate.class, candidate.suggestion.probability >= SURE);
-        let is_plain = self.causes.remote_unknowns <= MAX_REMOTE_UNKNOWNS;
         let is_alone = self.risky_acts() == 1;
         let is_unknown = |act: &Act| self.causes.unknown_calls.iter().any(|&it| ptr::eq(it, act));
         let is_firm = |cause: &&Cause| match (cause.depth, cause.end.1.kind) {
@@ -85,7 +84,7 @@ impl<'a> Inquiry<'a> {
             (0, _) if is_usual(cause) => cause.is_sure || is_sure || class.is_a("OSError"),
             (0, _) => is_alone && is_sure && cause.is_sure,
             (1, ActKind::Documents) => cause.is_sure,
-            (1, ActKind::Raise) => cause.is_sure && is_plain && !is_mistake(&cause.class),
+            (1, ActKind::Raise) => cause.is_sure && !self.is_deep() && !is_mistake(&cause.class),
             _ => false,
         };
         let causes = self

@@ -3,8 +3,8 @@
 use std::ptr;
 
 use super::{
-    Action, COMPANION, Considered, MAX_REMOTE_UNKNOWNS, MAX_TYPES, SURE, Verdict, chance_of_kin,
-    is_mistake, is_usual, share_of,
+    Action, COMPANION, Considered, MAX_TYPES, SURE, Verdict, chance_of_kin, is_mistake, is_usual,
+    share_of,
 };
 use crate::python::digest::{Act, ActKind};
 use crate::suggest::engine::causes::Cause;
@@ -95,7 +95,6 @@ pub(super) fn verdict<'a>(
     let mut causes = inquiry.causes.all.iter();
     let is_documented =
         causes.any(|it| it.depth == 1 && it.is_sure && it.end.1.kind == ActKind::Documents);
-    let is_deep = inquiry.causes.remote_unknowns > MAX_REMOTE_UNKNOWNS;
     let is_open =
         !inquiry.is_transparent() && types[0].class.is_builtin() && !types[0].class.is_a("OSError");
     let is_wide = inquiry.acts().any(is_wide);
@@ -108,7 +107,8 @@ pub(super) fn verdict<'a>(
             .acts()
             .any(|act| matches!(&*act.name, "getattr" | "repr"))
         || types[0].class.is_a("LookupError") && inquiry.acts().any(|act| &*act.name == "str");
-    let is_barrier = !is_documented && (is_deep || (is_open || is_wide) && clause.binds_name)
+    let is_barrier = !is_documented
+        && (inquiry.is_deep() || (is_open || is_wide) && clause.binds_name)
         || looks_into && clause.types.is_some()
         || is_chosen
             && (is_wide
