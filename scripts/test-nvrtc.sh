@@ -9,7 +9,5 @@ if [[ ! -e $libraries/libnvrtc.so.13 ]]; then
     python3 -m pip install --quiet --no-deps --only-binary=:all: --upgrade --target "$wheel" \
         'nvidia-cuda-nvrtc==13.0.*'
 fi
-# This name is tried first, so it keeps a toolkit on the machine from being tested instead.
-ln -sf libnvrtc.so.13 "$libraries/libnvrtc.so"
 
-LD_LIBRARY_PATH=$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} cargo test --lib -- --ignored nvrtc_
+CATCHWISE_CUDA_LIBRARIES=$libraries cargo test --lib -- --ignored nvrtc_

@@ -1,15 +1,15 @@
-//! `catchwise doctor`: what this machine offers, and whether its GPU agrees with its CPU.
+//! `catchwise doctor`: what this machine offers, and whether its GPUs agree with its CPU.
 
 use anyhow::{Result, ensure};
 
 use super::print;
 use crate::hardware::{Hardware, Request, self_check};
 use crate::tensor::cpu::Cpu;
-use crate::tensor::cuda::Gpu;
+use crate::tensor::cuda::{Gpu, Gpus};
 
 #[derive(Debug, clap::Args)]
 #[command(
-    after_help = "Exits with 2 if the GPU fails a check, or if --device cuda finds none.\n\nExample:\n  catchwise doctor"
+    after_help = "Exits with 2 if a GPU fails a check, or if --device cuda finds none.\n\nExample:\n  catchwise doctor"
 )]
 pub struct Args {
     /// What to look at
@@ -29,20 +29,43 @@ pub fn run(args: &Args) -> Result<()> {
     if args.device == Request::Cpu {
         return Ok(());
     }
-    let gpu = match Gpu::get() {
+    let gpus = match Gpus::get() {
         Err(missing) if args.device == Request::Auto => {
             return print(&format!("cuda: unavailable: {missing:#}"));
         }
-        gpu => gpu?,
+        gpus => gpus?,
     };
-    let hardware = Hardware::Cuda(gpu);
+    describe_libraries(gpus)?;
+    for reason in gpus.libraries.passed_over.iter().chain(&gpus.passed_over) {
+        print(&format!("passed over {reason}"))?;
+    }
+    gpus.usable.iter().try_for_each(check)?;
+    print("all checks passed")
+}
+
+fn describe_libraries(gpus: &Gpus) -> Result<()> {
     let version = |(major, minor)| format!("{major}.{minor}");
     print(&format!(
-        "{hardware}, sm_{}, {} MiB free, driver for CUDA {}, NVRTC {}; {}",
+        "driver for CUDA {}, NVRTC {}, cuBLAS {}, from:",
+        version(gpus.driver_version),
+        version(gpus.libraries.compiler.version),
+        version(gpus.libraries.cublas_version())
+    ))?;
+    let mut paths = gpus.libraries.paths().into_iter();
+    paths.try_for_each(|path| print(&format!("  {}", path.display())))
+}
+
+fn check(gpu: &'static Gpu) -> Result<()> {
+    let hardware = Hardware::Cuda(gpu);
+    let pool = match gpu.has_pool() {
+        true => "",
+        false => " with no memory pool, so that folds stall each other",
+    };
+    print(&format!(
+        "{hardware}, GPU {}, sm_{}, {} MiB free{pool}; {}",
+        gpu.ordinal,
         gpu.architecture,
-        gpu.free_bytes >> 20,
-        version(gpu.driver_version),
-        version(gpu.nvrtc_version),
+        gpu.free_bytes()? >> 20,
         precisions(hardware)
     ))?;
 
@@ -59,7 +82,7 @@ pub fn run(args: &Args) -> Result<()> {
         failures == 0,
         "{hardware} failed {failures} checks; train with --device cpu"
     );
-    print("all checks passed")
+    Ok(())
 }
 
 fn precisions(hardware: Hardware) -> String {

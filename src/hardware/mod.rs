@@ -3,7 +3,7 @@
 pub mod self_check;
 
 use crate::tensor::cpu::Cpu;
-use crate::tensor::cuda::{Cuda, Gpu};
+use crate::tensor::cuda::{Cuda, Gpu, Gpus};
 use crate::tensor::{Backend, Device, Precision};
 use anyhow::{Context, Result};
 
@@ -44,7 +44,7 @@ pub fn choose(request: Request) -> Result<Choice> {
         Request::Cpu => (Hardware::Cpu, None),
         Request::Cuda => (checked_gpu()?, None),
         // Most such machines have no GPU either, so there is nothing to advise.
-        Request::Auto if !Gpu::has_driver() => (Hardware::Cpu, None),
+        Request::Auto if !Gpus::has_driver() => (Hardware::Cpu, None),
         Request::Auto => match checked_gpu() {
             Ok(hardware) => (hardware, None),
             Err(reason) => (Hardware::Cpu, Some(format!("{reason:#}"))),

@@ -1,5 +1,7 @@
 //! The CUDA path on the host shim. `scripts/test-shim.sh` runs these; without the shim they fail.
 
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use catchwise::hardware::{self, Hardware, Request};
@@ -7,7 +9,7 @@ use catchwise::models::classifier::{self, Classifier};
 use catchwise::models::roberta::{self, Roberta};
 use catchwise::models::{Parameters, head};
 use catchwise::ops::{Adam, Pooling};
-use catchwise::tensor::cuda::{Gpu, Grid, Module};
+use catchwise::tensor::cuda::{Gpu, Gpus, Grid, Module};
 use catchwise::tensor::{Backend, Device, Precision};
 use catchwise::train::{Labelled, MultiLabel, Objective, Trainer};
 use rand::{SeedableRng, rngs::ChaCha8Rng};
@@ -43,22 +45,7 @@ fn assert_unavailable(settings: &[(&str, &str)], reason: &str) {
     }
 }
 
-/// Hides a library: the loader gives up on a name at the first file that has it, here an empty one.
-fn assert_missing(library: &str, reason: &str) {
-    let folder = tempfile::tempdir().unwrap();
-    for name in cudarc::get_lib_name_candidates(library) {
-        std::fs::write(folder.path().join(name), "").unwrap();
-    }
-    let path = format!(
-        "{}:{}",
-        folder.path().display(),
-        std::env::var("LD_LIBRARY_PATH").unwrap_or_default()
-    );
-    assert_unavailable(&[("LD_LIBRARY_PATH", &path)], reason);
-}
-
-/// Runs the named test again in a process of its own, where `CHILD` is set. Gives its standard error.
-fn child(test: &str, settings: &[(&str, &str)]) -> (bool, String) {
+fn child_command(test: &str, settings: &[(&str, &str)]) -> Command {
     let mut command = Command::new(std::env::current_exe().unwrap());
     command.args([
         "--ignored",
@@ -66,7 +53,13 @@ fn child(test: &str, settings: &[(&str, &str)]) -> (bool, String) {
         "--nocapture",
         &format!("cuda::{test}"),
     ]);
-    let output = command.envs(settings.iter().copied()).output().unwrap();
+    command.envs(settings.iter().copied());
+    command
+}
+
+/// Runs the named test again in a process of its own, where `CHILD` is set. Gives its standard error.
+fn child(test: &str, settings: &[(&str, &str)]) -> (bool, String) {
+    let output = child_command(test, settings).output().unwrap();
     (
         output.status.success(),
         String::from_utf8(output.stderr).unwrap(),
@@ -76,25 +69,145 @@ fn child(test: &str, settings: &[(&str, &str)]) -> (bool, String) {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_missing_driver_is_named() {
-    assert_missing("cuda", "no NVIDIA driver (libcuda) was found; install one");
+    // The loader gives up on a name at the first file that has it, here an empty one.
+    let folder = tempfile::tempdir().unwrap();
+    for name in cudarc::get_lib_name_candidates("cuda") {
+        fs::write(folder.path().join(name), "").unwrap();
+    }
+    assert_unavailable(
+        &[("LD_LIBRARY_PATH", folder.path().to_str().unwrap())],
+        "no NVIDIA driver (libcuda) was found; install one",
+    );
 }
 
 #[test]
 #[ignore = "needs the host shim"]
 fn whatever_else_is_missing_is_named() {
-    assert_missing("nvrtc", "pip install 'nvidia-cuda-nvrtc==13.0.*'");
-    assert_missing("cublas", "pip install 'nvidia-cublas==13.0.*'");
     assert_unavailable(&[("SHIM_DEVICES", "0")], "offers no GPU");
     assert_unavailable(&[("SHIM_DRIVER", "11080")], "runs only CUDA 11");
     assert_unavailable(
         &[("SHIM_DRIVER", "12040")],
-        "pip install nvidia-cuda-nvrtc-cu12",
+        "it is newer than the driver, which runs CUDA 12",
     );
     assert_unavailable(
         &[("SHIM_ARCHITECTURE", "70")],
-        "(sm_70); install the CUDA toolkit or `pip install nvidia-cuda-nvrtc-cu12`",
+        "NVRTC 13.0 cannot compile for sm_70",
     );
     assert_unavailable(&[("SHIM_MEMORY_MIB", "500")], "too little GPU memory");
+}
+
+#[test]
+#[ignore = "needs the host shim"]
+fn the_most_hardware_queues_are_asked_for_unless_the_user_has_chosen() {
+    let none = ("SHIM_DEVICES", "0");
+    assert_unavailable(&[none, ("SHIM_EXPECTED_QUEUES", "32")], "offers no GPU");
+    let chosen = ("CUDA_DEVICE_MAX_CONNECTIONS", "4");
+    assert_unavailable(
+        &[none, chosen, ("SHIM_EXPECTED_QUEUES", "4")],
+        "offers no GPU",
+    );
+}
+
+fn shim_folder() -> PathBuf {
+    std::env::var_os("CATCHWISE_CUDA_LIBRARIES").unwrap().into()
+}
+
+/// Puts the shim in a folder, under the names of some libraries of this release.
+#[cfg(unix)]
+fn install(folder: &Path, major: u32, libraries: &[&str]) {
+    fs::create_dir_all(folder).unwrap();
+    for library in libraries {
+        let minor = if library.ends_with("builtins") {
+            ".0"
+        } else {
+            ""
+        };
+        let link = folder.join(format!("lib{library}.so.{major}{minor}"));
+        std::os::unix::fs::symlink(shim_folder().join("libshim.so"), link).unwrap();
+    }
+}
+
+#[test]
+#[cfg(unix)]
+#[ignore = "needs the host shim"]
+fn the_libraries_come_from_the_first_installation_that_suits() {
+    use std::os::unix::fs::PermissionsExt;
+    const TEST: &str = "the_libraries_come_from_the_first_installation_that_suits";
+    if std::env::var_os("CHILD").is_some() {
+        return match Gpus::get() {
+            Ok(gpus) => eprintln!("{:?}", gpus.libraries.paths()),
+            Err(error) => eprintln!("{error:#}"),
+        };
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let root = folder.path().canonicalize().unwrap();
+    let all = ["nvrtc", "nvrtc-builtins", "cublasLt", "cublas"];
+    install(&root.join("old"), 11, &all);
+    install(
+        &root.join("partial"),
+        13,
+        &["nvrtc", "nvrtc-builtins", "cublas"],
+    );
+    install(&root.join("listed"), 13, &all);
+    install(&root.join("toolkit/lib64"), 13, &all);
+    install(&root.join("site/nvidia/cu13/lib"), 13, &all);
+    install(&root.join("site/nvidia/cuda_nvrtc/lib"), 12, &all[..2]);
+    install(&root.join("site/nvidia/cublas/lib"), 12, &all[2..]);
+    let python = root.join("bin/python3");
+    fs::create_dir(root.join("bin")).unwrap();
+    fs::write(&python, format!("#!/bin/sh\necho {}/site", root.display())).unwrap();
+    fs::set_permissions(&python, fs::Permissions::from_mode(0o755)).unwrap();
+
+    let search = |programs: &str, listed: &[&str], settings: &[(&str, &str)]| {
+        let listed = listed.iter().map(|folder| root.join(folder));
+        let listed = std::env::join_paths(listed.chain([root.join("driver")])).unwrap();
+        let mut command = child_command(TEST, settings);
+        command.env_remove("CATCHWISE_CUDA_LIBRARIES");
+        command.env("CHILD", "").env("LD_LIBRARY_PATH", listed);
+        command.env("PATH", root.join(programs));
+        command.env("CUDA_HOME", root.join("toolkit"));
+        let text = String::from_utf8(command.output().unwrap().stderr).unwrap();
+        text.replace(&format!("{}/", root.display()), "")
+    };
+    // The driver lies alone, since the shim's own folder holds the libraries too.
+    install(&root.join("driver"), 1, &["cuda"]);
+    let assert_from = |text: String, nvrtc: &str, cublas: &str, major: u32| {
+        let paths = [
+            format!("{nvrtc}/libnvrtc.so.{major}"),
+            format!("{nvrtc}/libnvrtc-builtins.so.{major}.0"),
+            format!("{cublas}/libcublasLt.so.{major}"),
+            format!("{cublas}/libcublas.so.{major}"),
+        ];
+        assert_eq!(text.trim(), format!("{paths:?}"));
+    };
+    let (unfit, wheels) = (["old", "partial"], "site/nvidia/cu13/lib");
+    assert_from(search("bin", &["listed"], &[]), wheels, wheels, 13);
+    assert_from(
+        search("none", &["old", "partial", "listed"], &[]),
+        "listed",
+        "listed",
+        13,
+    );
+    assert_from(
+        search("none", &unfit, &[]),
+        "toolkit/lib64",
+        "toolkit/lib64",
+        13,
+    );
+    let old_driver = [("SHIM_DRIVER", "12040"), ("SHIM_NVRTC", "12")];
+    let (nvrtc, cublas) = ("site/nvidia/cuda_nvrtc/lib", "site/nvidia/cublas/lib");
+    assert_from(search("bin", &["listed"], &old_driver), nvrtc, cublas, 12);
+
+    // No real installation that this machine may have can compile for this GPU.
+    let text = search("none", &unfit, &[("SHIM_ARCHITECTURE", "20")]);
+    for expected in [
+        "run `pip install nvidia-cuda-nvrtc-cu12 nvidia-cublas-cu12`",
+        "passed over CUDA 11 in old: it is older than CUDA 12",
+        "passed over CUDA 13 in partial: partial/libcublasLt.so.13 is missing",
+        "passed over CUDA 13 in toolkit/lib64: NVRTC 13.0 cannot compile for sm_20",
+    ] {
+        assert!(text.contains(expected), "{text}");
+    }
 }
 
 #[test]
@@ -105,6 +218,8 @@ fn the_self_check_passes_with_clusters() {
         succeeded && text.contains(SHIM) && text.contains("sm_90"),
         "{text}"
     );
+    let library = shim_folder().join("libcublasLt.so.13");
+    assert!(text.contains(library.to_str().unwrap()), "{text}");
 }
 
 #[test]
@@ -203,7 +318,11 @@ fn a_whole_run_agrees_with_the_cpu_and_records_what_it_ran_on() {
 
 /// The allocations, synchronisations and launches of this thread so far.
 fn shim_counts() -> [u64; 3] {
-    ["shim_allocations", "shim_synchronisations", "shim_launches"].map(|name| {
+    shim_counters(["shim_allocations", "shim_synchronisations", "shim_launches"])
+}
+
+fn shim_counters<const N: usize>(names: [&str; N]) -> [u64; N] {
+    names.map(|name| {
         // SAFETY: tests/shim/driver.cpp defines each with this signature.
         unsafe {
             cudarc::driver::sys::culib()
@@ -277,7 +396,42 @@ fn a_warm_step_neither_allocates_nor_waits() {
     assert_eq!(shim_counts()[..2], [allocations, waits]);
     assert!(allocations > 0 && shim_counts()[2] > launches);
     assert!(loss.read().unwrap()[0].is_finite());
-    assert_eq!(shim_counts()[1], waits + 1);
+    assert!(shim_counts()[1] > waits);
+}
+
+#[test]
+#[ignore = "needs the host shim"]
+fn a_step_that_ends_stalls_no_other_and_leaves_its_stream_to_the_next() {
+    const TEST: &str = "a_step_that_ends_stalls_no_other_and_leaves_its_stream_to_the_next";
+    if std::env::var_os("CHILD").is_some() {
+        let step = || {
+            let device = shim();
+            let (sum, term) = (
+                device.lasting(9).unwrap(),
+                device.upload(&[2f32; 9]).unwrap(),
+            );
+            sum.add(&term).unwrap();
+            assert_eq!(sum.read().unwrap(), [2.0; 9]);
+        };
+        let counts = || shim_counters(["shim_streams", "shim_device_waits", "shim_spinning_waits"]);
+        step();
+        let (before, free_bytes) = (counts(), Gpu::get().unwrap().free_bytes().unwrap());
+        std::thread::spawn(step).join().unwrap();
+        assert_eq!(Gpu::get().unwrap().free_bytes().unwrap(), free_bytes);
+        let [streams, stalls, spins] = counts();
+        return eprint!(
+            "{} new streams, {stalls} stalls, {spins} spins",
+            streams - before[0]
+        );
+    }
+    let expected = "0 new streams, 0 stalls, 0 spins";
+    assert_eq!(child(TEST, &[("CHILD", "")]), (true, expected.into()));
+    // A GPU with no pool still works, and shows that the shim counts stalls.
+    let (succeeded, text) = child(TEST, &[("CHILD", ""), ("SHIM_POOLS", "0")]);
+    assert!(
+        succeeded && text.starts_with("0 new streams, 4 stalls"),
+        "{text}"
+    );
 }
 
 #[test]

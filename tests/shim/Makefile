@@ -1,4 +1,4 @@
-# Builds the host shim into OUT, under the names of the three libraries that it stands in for.
+# Builds the host shim into OUT, under the names of the libraries that it stands in for.
 OUT ?= ../../target/shim
 OBJECTS = $(patsubst %.cpp,$(OUT)/%.o,$(wildcard *.cpp))
 # Fortified builds refuse to `_longjmp` between stacks.
@@ -7,7 +7,7 @@ CXXFLAGS = -std=c++20 -O3 -fPIC -fno-semantic-interposition -Wall -Wextra -Werro
 $(OUT)/libshim.so: $(OBJECTS) kernel.h
 	rm -rf $(OUT)/kernels
 	g++ -shared -Wl,-z,nodelete,-soname,libshim.so $(OBJECTS) -o $@ -ldl
-	for name in cuda nvrtc cublas; do ln -sf libshim.so $(OUT)/lib$$name.so; done
+	for name in cuda.so nvrtc.so.13 nvrtc-builtins.so.13.0 cublas.so.13 cublasLt.so.13; do ln -sf libshim.so $(OUT)/lib$$name; done
 
 $(OUT)/%.o: %.cpp shim.h abi.h
 	mkdir -p $(OUT)

@@ -1,6 +1,7 @@
 // The driver calls that catchwise makes. Names, numbers and layouts are those of cuda.h.
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -14,16 +15,34 @@ using namespace shim;
 
 namespace {
 
-enum Result { SUCCESS, INVALID_VALUE, OUT_OF_MEMORY, NO_DEVICE = 100, INVALID_IMAGE = 200, NOT_FOUND = 500 };
+enum Result { SUCCESS, INVALID_VALUE, OUT_OF_MEMORY, NO_DEVICE = 100, INVALID_IMAGE = 200, NOT_FOUND = 500, NOT_READY = 600, NOT_SUPPORTED = 801 };
+
+// A device stands for its primary context and its default memory pool too.
+struct Device {
+  size_t plain_bytes = 0, pool_used = 0, pool_reserved = 0, pool_kept = 0;
+  bool pool_may_wait = true;
+};
+
+struct Allocation {
+  size_t bytes;
+  Device* device;
+};
+
+struct Module {
+  void* library;
+  Device* device;
+};
 
 struct Function {
   const Kernel* kernel;
+  Device* device;
   unsigned max_shared_bytes = 48 * 1024;
 };
 
 struct Event {
   Stream* stream = nullptr;
   uint64_t position = 0;
+  bool sleeps = false;
 };
 
 struct LaunchAttribute {
@@ -39,15 +58,26 @@ struct LaunchConfig {
   unsigned attribute_count;
 };
 
-char primary_context;
-std::set<Stream*> streams;
+Device devices[8];
+std::map<Stream*, Device*> streams;
+std::map<const char*, Allocation> owners;
 std::map<const char*, size_t> pinned;
-thread_local void* current_context;
+thread_local Device* current_context;
 thread_local uint64_t allocation_count, synchronisation_count, launch_count;
+uint64_t device_wait_count, spinning_wait_count, stream_count;
 
-long architecture() { return setting("SHIM_ARCHITECTURE", 90); }
+// A variable may list a value for each device, with commas between. The last serves the rest.
+long setting_of(int device, const char* variable, long otherwise) {
+  const char* value = getenv(variable);
+  for (; value && device > 0 && strchr(value, ','); device--) value = strchr(value, ',') + 1;
+  return value ? atol(value) : otherwise;
+}
+
+int current_device() { return current_context ? current_context - devices : 0; }
+long architecture(int device = current_device()) { return setting_of(device, "SHIM_ARCHITECTURE", 90); }
 size_t total_bytes() { return setting("SHIM_MEMORY_MIB", 16384) << 20; }
-unsigned shared_limit() { return architecture() >= 90 ? MAX_SHARED_BYTES : 99 * 1024; }
+unsigned shared_limit(int device = current_device()) { return architecture(device) >= 90 ? MAX_SHARED_BYTES : 99 * 1024; }
+bool has_pool(int device) { return setting_of(device, "SHIM_POOLS", 1); }
 
 void require(bool holds, const char* rule) {
   if (!holds) fault(rule);
@@ -56,11 +86,52 @@ void require(bool holds, const char* rule) {
 Stream& checked(Stream* stream) {
   require_context();
   require(streams.count(stream), "work must go to a stream that was created and still exists");
+  require(streams[stream] == current_context, "a stream of one device was used while another was current");
   return *stream;
+}
+
+// Memory that has been freed is left to the checks of each access.
+bool is_on_another_device(const void* pointer) {
+  auto start = static_cast<const char*>(pointer);
+  auto after = owners.upper_bound(start);
+  if (after == owners.begin()) return false;
+  auto& [first, allocation] = *std::prev(after);
+  return start < first + allocation.bytes && allocation.device != current_context;
+}
+
+Stream& checked(Stream* stream, const void* memory) {
+  require(!is_on_another_device(memory), "memory of one device was used on another");
+  return checked(stream);
+}
+
+// Like the driver, this takes back what the pool keeps unused when a plain allocation needs it.
+Result take_memory(void** start, size_t bytes, size_t Device::* account) {
+  static long attempts;
+  require_context();
+  allocation_count++;
+  Device& device = *current_context;
+  if (!bytes) return INVALID_VALUE;
+  if (++attempts == setting("SHIM_FAILED_ALLOCATION", 0)) return OUT_OF_MEMORY;
+  if (bytes > total_bytes() - device.plain_bytes - device.pool_used) return OUT_OF_MEMORY;
+  device.*account += bytes;
+  device.pool_reserved = std::clamp(device.pool_reserved, device.pool_used, total_bytes() - device.plain_bytes);
+  owners[static_cast<char*>(*start = allocate(bytes))] = {bytes, &device};
+  return SUCCESS;
+}
+
+void give_back_memory(void* start, size_t Device::* account) {
+  release(start);
+  auto [bytes, device] = owners.extract(static_cast<char*>(start)).mapped();
+  device->*account -= bytes;
+  if (device->pool_reserved > std::max(device->pool_used, device->pool_kept)) {
+    device->pool_reserved = device->pool_used;
+    device_wait_count++;
+  }
 }
 
 void finish(Stream& stream) {
   synchronisation_count++;
+  spinning_wait_count += stream.pending.size() > 1;
   stream.run_until(stream.end());
 }
 
@@ -79,7 +150,7 @@ void shim::fault(const std::string& what) {
   abort();
 }
 
-long shim::setting(const char* variable, long otherwise) { return getenv(variable) ? atol(getenv(variable)) : otherwise; }
+long shim::setting(const char* variable, long otherwise) { return setting_of(current_device(), variable, otherwise); }
 
 void shim::require_context() { require(current_context, "this thread has no current context"); }
 
@@ -95,28 +166,45 @@ extern "C" {
 uint64_t shim_allocations() { return allocation_count; }
 uint64_t shim_synchronisations() { return synchronisation_count; }
 uint64_t shim_launches() { return launch_count; }
+// For tests: what all threads have done. A device wait is a call that may stall other streams, and a
+// spinning wait keeps a core busy through more than one copy.
+uint64_t shim_device_waits() { return device_wait_count; }
+uint64_t shim_spinning_waits() { return spinning_wait_count; }
+uint64_t shim_streams() { return stream_count; }
 
-Result cuInit(unsigned) { return setting("SHIM_DEVICES", 1) ? SUCCESS : NO_DEVICE; }
+Result cuInit(unsigned) {
+  const char* queues = getenv("CUDA_DEVICE_MAX_CONNECTIONS");
+  if (long expected = setting("SHIM_EXPECTED_QUEUES", 0)) require(expected == (queues ? atol(queues) : 8), "another number of hardware queues was expected");
+  return setting("SHIM_DEVICES", 1) ? SUCCESS : NO_DEVICE;
+}
+
 Result cuDriverGetVersion(int* version) { return *version = setting("SHIM_DRIVER", 13000), SUCCESS; }
-Result cuDeviceGet(int* device, int) { return *device = 0, SUCCESS; }
-Result cuDeviceGetName(char* name, int room, int) { return snprintf(name, room, "host shim (not a GPU)"), SUCCESS; }
-Result cuDevicePrimaryCtxRetain(void** context, int) { return *context = &primary_context, SUCCESS; }
+size_t cublasLtGetVersion() { return 130000; }
+Result cuDeviceGetCount(int* count) { return *count = setting("SHIM_DEVICES", 1), SUCCESS; }
+Result cuDeviceGet(int* device, int ordinal) { return *device = ordinal, SUCCESS; }
+Result cuDevicePrimaryCtxRetain(Device** context, int device) { return *context = devices + device, SUCCESS; }
 Result cuDevicePrimaryCtxRelease_v2(int) { return SUCCESS; }
-Result cuCtxGetCurrent(void** context) { return *context = current_context, SUCCESS; }
-Result cuCtxSetCurrent(void* context) { return current_context = context, SUCCESS; }
+Result cuCtxGetCurrent(Device** context) { return *context = current_context, SUCCESS; }
+Result cuCtxSetCurrent(Device* context) { return current_context = context, SUCCESS; }
+
+// A device of another kind than the first has another name.
+Result cuDeviceGetName(char* name, int room, int device) {
+  std::string kind = architecture(device) == architecture(0) ? "" : " sm_" + std::to_string(architecture(device));
+  return snprintf(name, room, "host shim (not a GPU)%s", kind.c_str()), SUCCESS;
+}
 
 Result cuGetErrorString(Result error, const char** text) {
   *text = error == OUT_OF_MEMORY ? "out of memory" : error == NO_DEVICE ? "no CUDA-capable device is detected" : "invalid";
   return SUCCESS;
 }
 
-Result cuDeviceGetAttribute(int* value, int attribute, int) {
+Result cuDeviceGetAttribute(int* value, int attribute, int device) {
   switch (attribute) {
-    case 75: return *value = architecture() / 10, SUCCESS;   // COMPUTE_CAPABILITY_MAJOR
-    case 76: return *value = architecture() % 10, SUCCESS;   // COMPUTE_CAPABILITY_MINOR
-    case 97: return *value = shared_limit(), SUCCESS;        // MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
-    case 115: return *value = 0, SUCCESS;                    // MEMORY_POOLS_SUPPORTED
-    case 120: return *value = architecture() >= 90, SUCCESS; // CLUSTER_LAUNCH
+    case 75: return *value = architecture(device) / 10, SUCCESS;   // COMPUTE_CAPABILITY_MAJOR
+    case 76: return *value = architecture(device) % 10, SUCCESS;   // COMPUTE_CAPABILITY_MINOR
+    case 97: return *value = shared_limit(device), SUCCESS;        // MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
+    case 115: return *value = has_pool(device), SUCCESS;           // MEMORY_POOLS_SUPPORTED
+    case 120: return *value = architecture(device) >= 90, SUCCESS; // CLUSTER_LAUNCH
     default: fault("unknown device attribute " + std::to_string(attribute));
   }
 }
@@ -125,17 +213,13 @@ Result cuMemGetInfo_v2(size_t* free, size_t* total) {
   LOCK;
   require_context();
   *total = total_bytes();
-  *free = *total - bytes_in_use();
+  *free = *total - current_context->plain_bytes - current_context->pool_reserved;
   return SUCCESS;
 }
 
 Result cuMemAlloc_v2(void** start, size_t bytes) {
   LOCK;
-  require_context();
-  allocation_count++;
-  if (!bytes) return INVALID_VALUE;
-  if (bytes > total_bytes() - bytes_in_use()) return OUT_OF_MEMORY;
-  return *start = allocate(bytes), SUCCESS;
+  return take_memory(start, bytes, &Device::plain_bytes);
 }
 
 // Pending work is left pending: if it uses this memory, it will fault.
@@ -143,7 +227,44 @@ Result cuMemFree_v2(void* start) {
   LOCK;
   require_context();
   synchronisation_count++;
-  return release(start), SUCCESS;
+  device_wait_count++;
+  return give_back_memory(start, &Device::plain_bytes), SUCCESS;
+}
+
+Result cuDeviceGetDefaultMemPool(Device** pool, int device) { return has_pool(device) ? (*pool = devices + device, SUCCESS) : NOT_SUPPORTED; }
+
+Result cuMemPoolSetAttribute(Device* pool, int attribute, const void* value) {
+  LOCK;
+  switch (attribute) {
+    case 3: return pool->pool_may_wait = *static_cast<const int*>(value), SUCCESS;   // REUSE_ALLOW_INTERNAL_DEPENDENCIES
+    case 4: return pool->pool_kept = *static_cast<const uint64_t*>(value), SUCCESS;  // RELEASE_THRESHOLD
+    default: fault("unknown pool attribute " + std::to_string(attribute));
+  }
+}
+
+Result cuMemPoolGetAttribute(Device* pool, int attribute, uint64_t* value) {
+  LOCK;
+  switch (attribute) {
+    case 5: return *value = pool->pool_reserved, SUCCESS;  // RESERVED_MEM_CURRENT
+    case 7: return *value = pool->pool_used, SUCCESS;      // USED_MEM_CURRENT
+    default: fault("unknown pool attribute " + std::to_string(attribute));
+  }
+}
+
+Result cuMemAllocAsync(void** start, size_t bytes, Stream* stream) {
+  LOCK;
+  checked(stream);
+  require(has_pool(current_device()), "this device has no memory pool");
+  device_wait_count += current_context->pool_may_wait;
+  // A stream may at once use again what it has freed itself, but not what another stream has.
+  if (bytes > total_bytes() - current_context->plain_bytes - current_context->pool_used) stream->run_until(stream->end());
+  return take_memory(start, bytes, &Device::pool_used);
+}
+
+Result cuMemFreeAsync(void* start, Stream* stream) {
+  LOCK;
+  checked(stream, start).pending.push_back([=] { give_back_memory(start, &Device::pool_used); });
+  return SUCCESS;
 }
 
 Result cuMemHostAlloc(char** start, size_t bytes, unsigned) {
@@ -158,6 +279,7 @@ Result cuMemHostAlloc(char** start, size_t bytes, unsigned) {
 Result cuMemFreeHost(char* start) {
   LOCK;
   require(pinned.erase(start), "freeing what is not pinned");
+  device_wait_count++;
   delete[] start;
   return SUCCESS;
 }
@@ -165,7 +287,7 @@ Result cuMemFreeHost(char* start) {
 Result cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t bytes, Stream* stream) {
   LOCK;
   bool was_pinned = is_pinned(from, bytes);
-  checked(stream).pending.push_back([=] {
+  checked(stream, to).pending.push_back([=] {
     require(!was_pinned || is_pinned(from, bytes), "pinned memory was freed before its copy ran");
     check_write(to, bytes);
     memcpy(to, from, bytes);
@@ -177,7 +299,7 @@ Result cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t bytes, Stream* st
 
 Result cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t bytes, Stream* stream) {
   LOCK;
-  checked(stream).pending.push_back([=] {
+  checked(stream, from).pending.push_back([=] {
     check_read(from, bytes);
     memcpy(to, from, bytes);
   });
@@ -186,7 +308,7 @@ Result cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t bytes, Stream* st
 
 Result cuMemsetD8Async(void* to, unsigned char byte, size_t bytes, Stream* stream) {
   LOCK;
-  checked(stream).pending.push_back([=] {
+  checked(stream, to).pending.push_back([=] {
     check_write(to, bytes);
     memset(to, byte, bytes);
   });
@@ -196,8 +318,14 @@ Result cuMemsetD8Async(void* to, unsigned char byte, size_t bytes, Stream* strea
 Result cuStreamCreate(Stream** stream, unsigned) {
   LOCK;
   require_context();
-  streams.insert(*stream = new Stream);
+  stream_count++;
+  streams[*stream = new Stream] = current_context;
   return SUCCESS;
+}
+
+Result cuStreamQuery(Stream* stream) {
+  LOCK;
+  return checked(stream).pending.empty() ? SUCCESS : NOT_READY;
 }
 
 Result cuStreamSynchronize(Stream* stream) {
@@ -213,35 +341,37 @@ Result cuStreamDestroy_v2(Stream* stream) {
   return SUCCESS;
 }
 
-Result cuEventCreate(Event** event, unsigned) { return *event = new Event, SUCCESS; }
+Result cuEventCreate(Event** event, unsigned flags) { return *event = new Event{.sleeps = bool(flags & 1)}, SUCCESS; }
 Result cuEventDestroy_v2(Event* event) { return delete event, SUCCESS; }
 
 Result cuEventRecord(Event* event, Stream* stream) {
   LOCK;
-  return *event = {stream, checked(stream).end()}, SUCCESS;
+  return *event = {stream, checked(stream).end(), event->sleeps}, SUCCESS;
 }
 
 Result cuEventSynchronize(Event* event) {
   LOCK;
   if (event->stream && event->stream->done < event->position) {
     synchronisation_count++;
+    spinning_wait_count += !event->sleeps;
     event->stream->run_until(event->position);
   }
   return SUCCESS;
 }
 
 // The shim's "cubin" is the path of a shared library.
-Result cuModuleLoadData(void** module, const char* image) {
+Result cuModuleLoadData(Module** module, const char* image) {
   require_context();
-  if (!(*module = dlopen(image, RTLD_NOW))) fault(dlerror());
+  *module = new Module{dlopen(image, RTLD_NOW), current_context};
+  if (!(*module)->library) fault(dlerror());
   return SUCCESS;
 }
 
 Result cuModuleUnload(void*) { return SUCCESS; }
 
-Result cuModuleGetFunction(Function** function, void* module, const char* name) {
-  auto kernel = static_cast<const Kernel*>(dlsym(module, ("shim_kernel_" + std::string(name)).c_str()));
-  return kernel ? (*function = new Function{kernel}, SUCCESS) : NOT_FOUND;
+Result cuModuleGetFunction(Function** function, Module* module, const char* name) {
+  auto kernel = static_cast<const Kernel*>(dlsym(module->library, ("shim_kernel_" + std::string(name)).c_str()));
+  return kernel ? (*function = new Function{kernel, module->device}, SUCCESS) : NOT_FOUND;
 }
 
 Result cuFuncSetAttribute(Function* function, int attribute, int value) {
@@ -269,11 +399,13 @@ Result cuLaunchKernelEx(const LaunchConfig* config, const Function* function, vo
   must(block.x && block.x <= 1024 && block.x <= kernel->max_threads, "too many threads");
   must(block.y == 1 && block.z == 1 && block.x % 32 == 0, "only whole warps along x are modelled");
   must(launch.shared_bytes <= function->max_shared_bytes, "too much shared memory");
+  must(function->device == current_context, "its module was loaded on another device");
   must(!extra && kernel->parameter_count <= std::size(launch.slots), "only a list of 16 arguments is modelled");
   for (unsigned n = 0; n < kernel->parameter_count; n++) {
     memcpy(launch.slots + n, arguments[n], kernel->parameters[n].bytes);
     auto pointer = static_cast<void* const*>(arguments[n]);
     must(!kernel->parameters[n].is_pointer || !*pointer || is_device_pointer(*pointer), "an argument is no device pointer");
+    must(!kernel->parameters[n].is_pointer || !is_on_another_device(*pointer), "memory of one device was used on another");
   }
   launch_count++;
   checked(config->stream).pending.push_back([=] { run(launch); });

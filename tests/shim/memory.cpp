@@ -40,7 +40,7 @@ History* const global_history = reserve<History>(SPACE / 4);
 uint16_t* const granule_bytes = reserve<uint16_t>(SPACE / GRANULE);
 History shared_history[8][MAX_SHARED_BYTES / 4];
 std::map<void*, size_t> allocations;
-size_t next_offset = GUARD, in_use = 0;
+size_t next_offset = GUARD;
 
 Distance distance_to(uint16_t thread) {
   unsigned differing = thread ^ running.thread;
@@ -107,7 +107,6 @@ void* allocate(size_t bytes) {
   if (next_offset > SPACE) fault("the shim's address space is used up");
   mark(start, bytes, true);
   allocations[start] = bytes;
-  in_use += bytes;
   return start;
 }
 
@@ -118,11 +117,8 @@ void release(void* start) {
   mark(start, bytes, false);
   madvise(start, bytes, MADV_DONTNEED);
   madvise(global_history + (static_cast<char*>(start) - space) / 4, bytes / 4 * sizeof(History), MADV_DONTNEED);
-  in_use -= bytes;
   allocations.erase(found);
 }
-
-size_t bytes_in_use() { return in_use; }
 
 bool is_device_pointer(const void* pointer) { return size_t(static_cast<const char*>(pointer) - space) < SPACE; }
 

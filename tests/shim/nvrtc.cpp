@@ -4,11 +4,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <regex>
 #include <sstream>
+#include <vector>
 
 #include "shim.h"
 
@@ -18,7 +20,12 @@ namespace {
 
 enum Result { SUCCESS, INVALID_OPTION = 5, COMPILATION = 6 };
 
-constexpr int ARCHITECTURES[] = {75, 80, 86, 89, 90, 100, 120};
+int major_version() { return shim::setting("SHIM_NVRTC", 13); }
+
+std::vector<int> architectures() {
+  if (major_version() < 13) return {70, 75, 80, 86, 89, 90};
+  return {75, 80, 86, 89, 90, 100, 120};
+}
 
 struct Program {
   std::string source, log, library;
@@ -64,9 +71,9 @@ Result give(const std::string& text, char* out) { return memcpy(out, text.c_str(
 
 extern "C" {
 
-Result nvrtcVersion(int* major, int* minor) { return *major = 13, *minor = 0, SUCCESS; }
-Result nvrtcGetNumSupportedArchs(int* count) { return *count = std::size(ARCHITECTURES), SUCCESS; }
-Result nvrtcGetSupportedArchs(int* all) { return memcpy(all, ARCHITECTURES, sizeof ARCHITECTURES), SUCCESS; }
+Result nvrtcVersion(int* major, int* minor) { return *major = major_version(), *minor = 0, SUCCESS; }
+Result nvrtcGetNumSupportedArchs(int* count) { return *count = architectures().size(), SUCCESS; }
+Result nvrtcGetSupportedArchs(int* all) { return std::ranges::copy(architectures(), all), SUCCESS; }
 Result nvrtcCreateProgram(Program** program, const char* source, const char*, int, const char**, const char**) {
   return *program = new Program{source, "", ""}, SUCCESS;
 }

@@ -34,7 +34,6 @@ void require_context();
 // memory.cpp
 void* allocate(size_t bytes);
 void release(void* start);
-size_t bytes_in_use();
 bool is_device_pointer(const void* pointer);
 // For copies and products, which stand outside any kernel.
 void check_read(const void* start, size_t bytes);

@@ -1,46 +1,45 @@
-//! Finds the GPU and its libraries, or says what is missing.
+//! Finds the GPUs, or says what is missing.
 
-use super::module;
+use super::lane::IdleLanes;
+use super::libraries::{Libraries, OLDEST_CUDA};
+use super::pool::Pool;
 use crate::tensor::Precision;
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use cudarc::driver::result::device;
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 use cudarc::driver::{CudaContext, DriverError};
+use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-const OLDEST_CUDA: i32 = 12;
-const OLDEST_IN_CUDA_13: i32 = 75;
 const LEAST_FREE_BYTES: usize = 1 << 30;
 
-/// The first GPU that `CUDA_VISIBLE_DEVICES` shows, shared by every thread.
-#[derive(Debug)]
-pub struct Gpu {
-    pub(super) context: Arc<CudaContext>,
-    pub name: String,
-    /// The compute capability: 90 for 9.0.
-    pub architecture: i32,
-    /// The latest CUDA that the driver can run, as major and minor.
-    pub driver_version: (i32, i32),
-    pub nvrtc_version: (i32, i32),
-    /// When the GPU was opened.
-    pub free_bytes: usize,
-    /// The most shared memory that a block may have.
-    pub shared_words: usize,
-    /// Whether blocks can run as a cluster and wait for each other.
-    pub has_clusters: bool,
+/// Asks the driver for its most hardware queues, unless the user has chosen. Streams that share a
+/// queue wait for each other, and by default there are eight. Call this before any thread starts.
+pub fn raise_hardware_queues() {
+    const VARIABLE: &str = "CUDA_DEVICE_MAX_CONNECTIONS";
+    let threads = std::fs::read_dir("/proc/self/task").map(Iterator::count);
+    if std::env::var_os(VARIABLE).is_none() && matches!(threads, Ok(1)) {
+        // SAFETY: this is the only thread, so nothing reads the environment meanwhile.
+        unsafe { std::env::set_var(VARIABLE, "32") };
+    }
 }
 
-impl Gpu {
-    pub fn get() -> Result<&'static Self> {
-        static GPU: OnceLock<Result<Gpu>> = OnceLock::new();
-        let gpu = GPU.get_or_init(Self::open);
-        gpu.as_ref().map_err(|error| anyhow!("{error:#}"))
-    }
+/// The GPUs that `CUDA_VISIBLE_DEVICES` shows.
+pub struct Gpus {
+    /// There is at least one.
+    pub usable: Vec<Gpu>,
+    /// The others, each with what is wrong with it.
+    pub passed_over: Vec<String>,
+    /// The latest CUDA that the driver can run, as major and minor.
+    pub driver_version: (i32, i32),
+    pub libraries: &'static Libraries,
+}
 
-    pub fn precisions(&self) -> &'static [Precision] {
-        match self.architecture {
-            80.. => &Precision::ALL,
-            _ => &[Precision::F32],
-        }
+impl Gpus {
+    pub fn get() -> Result<&'static Self> {
+        static GPUS: OnceLock<Result<Gpus>> = OnceLock::new();
+        let gpus = GPUS.get_or_init(Self::open);
+        gpus.as_ref().map_err(|error| anyhow!("{error:#}"))
     }
 
     pub fn has_driver() -> bool {
@@ -60,65 +59,82 @@ impl Gpu {
             "the NVIDIA driver runs only CUDA {}; update it to one for CUDA {OLDEST_CUDA} or later",
             driver_version.0
         );
-        let context = CudaContext::new(0).map_err(|error| {
+        let architectures = architectures().map_err(|error| {
             let reason = explain(error);
             anyhow!("the NVIDIA driver offers no GPU ({reason}); see `nvidia-smi` and CUDA_VISIBLE_DEVICES")
         })?;
-        // SAFETY: as in `has_driver`.
-        let (nvrtc, cublas) = unsafe {
-            (
-                cudarc::nvrtc::sys::is_culib_present(),
-                cudarc::cublas::sys::is_culib_present(),
-            )
-        };
-        let (major, minor) = context.compute_capability()?;
-        let architecture = 10 * major + minor;
-        let remedy = |wheel: &str| {
-            let wheel = match driver_version.0 == 12 || architecture < OLDEST_IN_CUDA_13 {
-                true => format!("{wheel}-cu12"),
-                false => format!("'{wheel}==13.0.*'"),
-            };
-            format!(
-                "install the CUDA toolkit or `pip install {wheel}`, and add its lib folder to LD_LIBRARY_PATH"
-            )
-        };
-        ensure!(
-            nvrtc,
-            "NVRTC (libnvrtc) was not found; {}",
-            remedy("nvidia-cuda-nvrtc")
-        );
-        ensure!(
-            cublas,
-            "cuBLAS (libcublas) was not found; {}",
-            remedy("nvidia-cublas")
-        );
-        let nvrtc_version = module::nvrtc_version()?;
-        if nvrtc_version.0 > driver_version.0 {
-            bail!(
-                "NVRTC {} is newer than the driver, which runs CUDA {}; update the driver, or {}",
-                nvrtc_version.0,
-                driver_version.0,
-                remedy("nvidia-cuda-nvrtc")
-            );
-        }
-        // The loader takes releases as old as CUDA 9, and panics at a function that they lack.
-        ensure!(
-            nvrtc_version.0 >= OLDEST_CUDA
-                && module::nvrtc_architectures()?.contains(&architecture),
-            "NVRTC {}.{} cannot compile the kernels for this GPU (sm_{architecture}); {}",
-            nvrtc_version.0,
-            nvrtc_version.1,
-            remedy("nvidia-cuda-nvrtc")
-        );
-        // SAFETY: the library is present, and the symbol is not called.
-        let workspaces =
-            unsafe { cudarc::cublas::sys::culib().get::<fn()>(b"cublasSetWorkspace_v2") };
-        ensure!(
-            workspaces.is_ok(),
-            "cuBLAS is too old; {}",
-            remedy("nvidia-cublas")
-        );
+        let libraries = Libraries::choose(driver_version.0, &architectures)?;
+        let libraries = &*Box::leak(Box::new(libraries));
 
+        let (mut usable, mut passed_over) = (Vec::new(), Vec::new());
+        for (ordinal, &architecture) in architectures.iter().enumerate() {
+            match Gpu::open(ordinal, architectures.len(), architecture, libraries) {
+                Ok(gpu) => usable.push(gpu),
+                Err(reason) => passed_over.push(format!("GPU {ordinal}: {reason:#}")),
+            }
+        }
+        ensure!(!usable.is_empty(), "{}", passed_over.join("\n  "));
+        Ok(Self {
+            usable,
+            passed_over,
+            driver_version,
+            libraries,
+        })
+    }
+}
+
+/// One GPU, shared by every thread.
+pub struct Gpu {
+    pub(super) context: Arc<CudaContext>,
+    pub(super) libraries: &'static Libraries,
+    /// Without a pool, each freeing of memory waits for every stream.
+    pub(super) pool: Option<Pool>,
+    pub(super) idle_lanes: IdleLanes,
+    /// Its number among the visible GPUs, from 0.
+    pub ordinal: usize,
+    pub(super) visible_count: usize,
+    pub name: String,
+    /// The compute capability: 90 for 9.0.
+    pub architecture: i32,
+    /// The most shared memory that a block may have.
+    pub shared_words: usize,
+    /// Whether blocks can run as a cluster and wait for each other.
+    pub has_clusters: bool,
+}
+
+impl Gpu {
+    /// Returns the first GPU that is usable.
+    pub fn get() -> Result<&'static Self> {
+        Ok(&Gpus::get()?.usable[0])
+    }
+
+    pub fn precisions(&self) -> &'static [Precision] {
+        match self.architecture {
+            80.. => &Precision::ALL,
+            _ => &[Precision::F32],
+        }
+    }
+
+    /// The memory that this process could allocate now. It makes this GPU the thread's current one.
+    pub fn free_bytes(&self) -> Result<usize> {
+        let (free, _) = self.context.mem_get_info()?;
+        Ok(free + self.pool.as_ref().map_or(Ok(0), Pool::unused_bytes)?)
+    }
+
+    pub fn has_pool(&self) -> bool {
+        self.pool.is_some()
+    }
+
+    fn open(
+        ordinal: usize,
+        visible_count: usize,
+        architecture: i32,
+        libraries: &'static Libraries,
+    ) -> Result<Self> {
+        libraries.compiler.check_supports(architecture)?;
+        let context = CudaContext::new(ordinal).map_err(|error| {
+            anyhow!("it cannot be opened ({}); see `nvidia-smi`", explain(error))
+        })?;
         let (name, (free_bytes, _)) = (context.name()?, context.mem_get_info()?);
         ensure!(
             free_bytes >= LEAST_FREE_BYTES,
@@ -132,16 +148,24 @@ impl Gpu {
         let shared_bytes =
             context.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
         Ok(Self {
+            libraries,
+            pool: Pool::open(&context).ok(),
+            idle_lanes: IdleLanes::default(),
+            ordinal,
+            visible_count,
             name,
             architecture,
-            driver_version,
-            nvrtc_version,
-            free_bytes,
             shared_words: shared_bytes as usize / 4,
-            has_clusters: major >= 9
+            has_clusters: architecture >= 90
                 && context.attribute(Attribute::CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH)? != 0,
             context,
         })
+    }
+}
+
+impl fmt::Debug for Gpu {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "GPU {} ({})", self.ordinal, self.name)
     }
 }
 
@@ -153,6 +177,21 @@ fn driver_version() -> Result<(i32, i32)> {
         .result()
         .context("the NVIDIA driver does not answer; see `nvidia-smi`")?;
     Ok((version / 1000, version % 1000 / 10))
+}
+
+/// Returns the compute capability of each visible GPU, without opening any.
+fn architectures() -> Result<Vec<i32>, DriverError> {
+    let architecture = |ordinal| {
+        let device = device::get(ordinal)?;
+        // SAFETY: the driver has just given this device.
+        let attribute = |attribute| unsafe { device::get_attribute(device, attribute) };
+        let major = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+        Ok(10 * major + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?)
+    };
+    match CudaContext::device_count()? {
+        0 => Err(DriverError(sys::CUresult::CUDA_ERROR_NO_DEVICE)),
+        count => (0..count).map(architecture).collect(),
+    }
 }
 
 fn explain(error: DriverError) -> String {

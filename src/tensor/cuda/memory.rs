@@ -1,43 +1,81 @@
 //! The GPU's memory, and copies to and from it.
 
-use super::Cuda;
-use anyhow::{Context, Result, bail, ensure};
+use super::lane::sleeping_event;
+use super::{Cuda, Gpu};
+use anyhow::{Context, Result, ensure};
+use cudarc::cublas::result::CublasError;
+use cudarc::cublas::sys::cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED;
 use cudarc::driver::{CudaEvent, CudaStream, DriverError, PinnedHostSlice, result as driver, sys};
+use std::fmt;
 use std::sync::Arc;
 
 /// Kernels index with an `int`, and step a little past the end before they stop.
 const MOST_WORDS: usize = 1 << 30;
 
-/// 32-bit words that one stream works on.
+const OUT_OF_MEMORY: DriverError = DriverError(sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY);
+
+#[derive(Debug)]
+struct OutOfMemory {
+    wanted_bytes: usize,
+    free_bytes: usize,
+}
+
+impl fmt::Display for OutOfMemory {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(
+            formatter,
+            "too little GPU memory: {} MiB more are needed, and {} MiB are free; \
+             use a smaller batch or fewer tokens, or end other jobs on the GPU",
+            self.wanted_bytes.div_ceil(1 << 20),
+            self.free_bytes >> 20
+        )
+    }
+}
+
+impl std::error::Error for OutOfMemory {}
+
+/// Whether work failed for want of GPU memory, be it ours, the driver's or cuBLAS's.
+pub fn is_out_of_memory(error: &anyhow::Error) -> bool {
+    error.is::<OutOfMemory>()
+        || error.downcast_ref() == Some(&OUT_OF_MEMORY)
+        || error.downcast_ref() == Some(&CublasError(CUBLAS_STATUS_ALLOC_FAILED))
+}
+
+/// 32-bit words that one stream works on. Each is an allocation of its own, of its exact size, so
+/// that a memory checker sees an access past its end.
 pub struct Memory {
     address: sys::CUdeviceptr,
     capacity: usize,
     stream: Arc<CudaStream>,
+    is_pooled: bool,
 }
 
 impl Memory {
-    pub(super) fn new(stream: &Arc<CudaStream>, capacity: usize) -> Result<Self> {
+    pub(super) fn new(gpu: &Gpu, stream: &Arc<CudaStream>, capacity: usize) -> Result<Self> {
         ensure!(
             capacity <= MOST_WORDS,
             "a tensor on the GPU may take 4 GiB at most; use a smaller batch"
         );
-        // SAFETY: the context is current, and the host never dereferences the address.
-        match unsafe { driver::malloc_sync(4 * capacity.max(1)) } {
+        let (bytes, is_pooled) = (4 * capacity.max(1), gpu.has_pool());
+        // SAFETY: the context is current, and only later work of this stream uses the address.
+        let allocation = unsafe {
+            match is_pooled {
+                true => driver::malloc_async(stream.cu_stream(), bytes),
+                false => driver::malloc_sync(bytes),
+            }
+        };
+        match allocation {
             Ok(address) => Ok(Self {
                 address,
                 capacity,
                 stream: stream.clone(),
+                is_pooled,
             }),
-            Err(DriverError(sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => {
-                let (free, total) = stream.context().mem_get_info()?;
-                bail!(
-                    "too little GPU memory: {} MiB more are needed, and {} of {} MiB are free; \
-                     use a smaller batch or fewer threads, or end other jobs on the GPU",
-                    (4 * capacity).div_ceil(1 << 20),
-                    free >> 20,
-                    total >> 20
-                )
+            Err(OUT_OF_MEMORY) => Err(OutOfMemory {
+                wanted_bytes: bytes,
+                free_bytes: gpu.free_bytes()?,
             }
+            .into()),
             Err(error) => Err(error).context("the GPU failed"),
         }
     }
@@ -54,9 +92,13 @@ impl Memory {
 impl Drop for Memory {
     fn drop(&mut self) {
         // Errors here repeat one that ends the context, and that has been or will be reported.
-        _ = self.stream.synchronize();
-        // SAFETY: the only stream that used the memory has finished.
-        _ = unsafe { driver::free_sync(self.address) };
+        // SAFETY: the memory is freed after all work of the only stream that used it.
+        _ = unsafe {
+            match self.is_pooled {
+                true => driver::free_async(self.address, self.stream.cu_stream()),
+                false => (self.stream.synchronize()).and_then(|()| driver::free_sync(self.address)),
+            }
+        };
     }
 }
 
@@ -73,6 +115,9 @@ pub(super) struct Staging {
     stream: Arc<CudaStream>,
 }
 
+// SAFETY: `words` points into the pinned memory, which moves to another thread with it.
+unsafe impl Send for Staging {}
+
 impl Staging {
     const SEGMENTS: usize = 4;
     /// Many steps' batches, so that the host waits only when it is far ahead of the GPU.
@@ -86,7 +131,7 @@ impl Staging {
             words: pinned.as_mut_ptr()?,
             _pinned: pinned,
             copied: (0..Self::SEGMENTS)
-                .map(|_| context.new_event(None))
+                .map(|_| sleeping_event(context))
                 .collect::<Result<_, _>>()?,
             segment: 0,
             used: 0,
@@ -114,22 +159,17 @@ impl Staging {
     }
 }
 
-impl Drop for Staging {
-    fn drop(&mut self) {
-        _ = self.stream.synchronize();
-    }
-}
-
 impl Cuda {
     pub(in crate::tensor) fn allocate(&self, capacity: usize) -> Result<Memory> {
-        Memory::new(&self.stream, capacity)
+        Memory::new(self.gpu, &self.stream, capacity)
     }
 
     pub(in crate::tensor) fn write(&self, memory: &Memory, values: &[f32]) -> Result<()> {
         assert!(values.len() <= memory.capacity);
         let addresses = (memory.address..).step_by(4 * Staging::SEGMENT_WORDS);
         for (chunk, address) in values.chunks(Staging::SEGMENT_WORDS).zip(addresses) {
-            self.staging
+            self.lane()
+                .staging
                 .borrow_mut()
                 .upload(chunk, address)
                 .context("the GPU failed")?;
@@ -139,6 +179,8 @@ impl Cuda {
 
     pub(in crate::tensor) fn read(&self, memory: &Memory, len: usize) -> Result<Vec<f32>> {
         let mut values = vec![0.0; len];
+        // A copy to ordinary memory would do this waiting inside the driver, spinning all the while.
+        self.lane().finish().context("the GPU failed")?;
         // SAFETY: `values` outlives the copy, which has ended once the stream has.
         unsafe { driver::memcpy_dtoh_async(&mut values, memory.address, self.stream.cu_stream()) }
             .and_then(|()| self.stream.synchronize())

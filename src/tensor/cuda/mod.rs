@@ -1,35 +1,52 @@
 //! The CUDA backend. The driver, NVRTC and cuBLAS are loaded at run time, so nothing here is
 //! needed to build, or to run on a CPU.
 
+mod blas;
 mod gpu;
+mod installation;
+mod lane;
 mod launch;
+mod libraries;
 mod memory;
 mod module;
+mod pool;
 mod product;
 
-pub use gpu::Gpu;
+pub use gpu::{Gpu, Gpus, raise_hardware_queues};
 pub use launch::{Argument, Grid, Value};
+pub use libraries::Libraries;
 pub(super) use memory::Memory;
+pub use memory::is_out_of_memory;
 pub use module::Module;
 pub use product::{Matrix, Start};
 
 use super::{Buffer, Precision};
 use anyhow::{Result, ensure};
 use cudarc::driver::CudaStream;
-use memory::Staging;
-use product::Blas;
-use std::cell::RefCell;
+use lane::Lane;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 static KERNELS: Module = Module::new("tensor", include_str!("kernel.cu"));
 
 /// One thread's queue of work on the GPU. All of it runs in order, so a buffer may go back to
-/// the arena as soon as its last kernel has been launched.
+/// the arena as soon as its last kernel has been launched. A thread works on one GPU at a time.
 pub struct Cuda {
     gpu: &'static Gpu,
+    precision: Precision,
+    /// The lane's stream.
     stream: Arc<CudaStream>,
-    blas: Blas,
-    staging: RefCell<Staging>,
+    /// `None` only while being dropped.
+    lane: Option<Lane>,
+    on_one_thread: PhantomData<*const ()>,
+}
+
+impl Drop for Cuda {
+    fn drop(&mut self) {
+        if let Some(lane) = self.lane.take() {
+            self.gpu.idle_lanes.put_back(lane);
+        }
+    }
 }
 
 impl Cuda {
@@ -39,14 +56,20 @@ impl Cuda {
             "{} needs a GPU of compute capability 8.0 or more; set precision to \"f32\"",
             precision.name()
         );
-        // This also makes the context current on the calling thread, which `Self` never leaves.
-        let stream = gpu.context.new_stream()?;
+        // `Self` never leaves the calling thread, so the context stays current for its raw calls.
+        gpu.context.bind_to_thread()?;
+        let lane = gpu.idle_lanes.take_or_make(gpu)?;
         Ok(Self {
             gpu,
-            blas: Blas::new(&stream, precision)?,
-            staging: RefCell::new(Staging::new(&stream)?),
-            stream,
+            precision,
+            stream: lane.stream.clone(),
+            lane: Some(lane),
+            on_one_thread: PhantomData,
         })
+    }
+
+    fn lane(&self) -> &Lane {
+        self.lane.as_ref().expect("a live backend has a lane")
     }
 
     pub fn gpu(&self) -> &Gpu {

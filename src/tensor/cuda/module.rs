@@ -1,22 +1,30 @@
-//! A `kernel.cu`, compiled by NVRTC when it is first used, once for all threads.
+//! A `kernel.cu`, compiled by NVRTC when it is first used, and loaded once on each GPU.
 
 use super::Gpu;
-use anyhow::{Context, Result, anyhow};
+use super::libraries::Compiler;
+use anyhow::{Context, Result};
 use cudarc::driver::CudaFunction;
 use cudarc::driver::sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-use cudarc::nvrtc::{Ptx, result as nvrtc, sys};
+use cudarc::nvrtc::Ptx;
 use regex::Regex;
-use std::collections::HashMap;
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::{CStr, CString};
-use std::sync::OnceLock;
+use std::ptr::{null, null_mut};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 const PRELUDE: &str = include_str!("prelude.cu");
 
 pub struct Module {
     name: &'static str,
     source: &'static str,
-    kernels: OnceLock<Result<HashMap<&'static str, Kernel>>>,
+    /// The machine code for each architecture. Whoever compiles or loads holds this lock.
+    cubins: Mutex<BTreeMap<i32, Vec<u8>>>,
+    /// The kernels on each GPU, by its ordinal. A launch reads them with no lock.
+    kernels: OnceLock<Vec<OnceLock<Kernels>>>,
 }
+
+type Kernels = HashMap<&'static str, Kernel>;
 
 pub(super) struct Kernel {
     pub function: CudaFunction,
@@ -29,20 +37,36 @@ impl Module {
         Self {
             name,
             source,
+            cubins: Mutex::new(BTreeMap::new()),
             kernels: OnceLock::new(),
         }
     }
 
     pub(super) fn kernel(&self, gpu: &Gpu, name: &str) -> Result<&Kernel> {
-        match self.kernels.get_or_init(|| self.load(gpu)) {
-            Ok(kernels) => Ok(&kernels[name]),
-            Err(error) => Err(anyhow!("cannot build the {} kernels: {error:#}", self.name)),
+        let unloaded = || (0..gpu.visible_count).map(|_| OnceLock::new()).collect();
+        let loaded = &self.kernels.get_or_init(unloaded)[gpu.ordinal];
+        if let Some(kernels) = loaded.get() {
+            return Ok(&kernels[name]);
         }
+        let mut cubins = self.cubins.lock().unwrap_or_else(PoisonError::into_inner);
+        // Another thread may have loaded them while this one waited for the lock.
+        if let Some(kernels) = loaded.get() {
+            return Ok(&kernels[name]);
+        }
+        let kernels = self.load(gpu, &mut cubins);
+        let kernels = kernels.with_context(|| format!("cannot build the {} kernels", self.name))?;
+        Ok(&loaded.get_or_init(|| kernels)[name])
     }
 
-    fn load(&self, gpu: &Gpu) -> Result<HashMap<&'static str, Kernel>> {
-        let (cubin, _log) = compile(self.source, gpu.architecture, &[])?;
-        let module = gpu.context.load_module(Ptx::from_binary(cubin))?;
+    fn load(&self, gpu: &Gpu, cubins: &mut BTreeMap<i32, Vec<u8>>) -> Result<Kernels> {
+        let compiler = &gpu.libraries.compiler;
+        let cubin = match cubins.entry(gpu.architecture) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                entry.insert(compile(compiler, self.source, gpu.architecture, &[])?.0)
+            }
+        };
+        let module = gpu.context.load_module(Ptx::from_binary(cubin.clone()))?;
         let kernels = signatures(self.source)
             .into_iter()
             .map(|(name, parameters)| {
@@ -82,46 +106,49 @@ fn signatures(source: &str) -> Vec<(&str, Vec<&str>)> {
     found.collect()
 }
 
-pub(super) fn nvrtc_version() -> Result<(i32, i32)> {
-    let (mut major, mut minor) = (0, 0);
-    // SAFETY: NVRTC writes one `int` to each.
-    unsafe { sys::nvrtcVersion(&mut major, &mut minor) }.result()?;
-    Ok((major, minor))
-}
-
-pub(super) fn nvrtc_architectures() -> Result<Vec<i32>> {
-    let mut count = 0;
-    // SAFETY: NVRTC writes one `int`, and then that many.
-    unsafe {
-        sys::nvrtcGetNumSupportedArchs(&mut count).result()?;
-        let mut architectures = vec![0; count as usize];
-        sys::nvrtcGetSupportedArchs(architectures.as_mut_ptr()).result()?;
-        Ok(architectures)
-    }
-}
-
 /// Machine code and the compiler's log. Unlike PTX, machine code loads on a driver that is a
 /// minor version older than NVRTC.
-fn compile(source: &str, architecture: i32, more_options: &[&str]) -> Result<(Vec<u8>, String)> {
+fn compile(
+    compiler: &Compiler,
+    source: &str,
+    architecture: i32,
+    more_options: &[&str],
+) -> Result<(Vec<u8>, String)> {
     let text = CString::new(format!("{PRELUDE}\n#line 1\n{source}"))?;
     let target = format!("--gpu-architecture=sm_{architecture}");
     let options = [&[&target, "--std=c++17"], more_options].concat();
-    let program = nvrtc::create_program(&text, Some(c"kernel.cu"))?;
-    // SAFETY: `program` lives until the last call, its log ends in a NUL, and `cubin` has the
-    // size that NVRTC asked for.
+    let options = options.into_iter().map(CString::new);
+    let options = options.collect::<Result<Vec<_>, _>>()?;
+    let options = Vec::from_iter(options.iter().map(|option| option.as_ptr()));
+    let (nvrtc, name, mut program) = (&compiler.nvrtc, c"kernel.cu", null_mut());
+    // SAFETY: the strings and `program` live until the last call, and `log` and `cubin` have the
+    // sizes that NVRTC asked for.
     unsafe {
-        let status = nvrtc::compile_program(program, &options);
+        (nvrtc.nvrtcCreateProgram)(
+            &mut program,
+            text.as_ptr(),
+            name.as_ptr(),
+            0,
+            null(),
+            null(),
+        )
+        .result()?;
+        let status = (nvrtc.nvrtcCompileProgram)(program, options.len() as i32, options.as_ptr());
         let outcome = (|| {
-            let log = nvrtc::get_program_log(program)?;
-            let log = CStr::from_ptr(log.as_ptr()).to_string_lossy().into_owned();
-            status.with_context(|| log.trim().to_owned())?;
             let mut size = 0;
-            sys::nvrtcGetCUBINSize(program, &mut size).result()?;
+            (nvrtc.nvrtcGetProgramLogSize)(program, &mut size).result()?;
+            let mut log = vec![0_u8; size];
+            (nvrtc.nvrtcGetProgramLog)(program, log.as_mut_ptr().cast()).result()?;
+            let log = CStr::from_bytes_until_nul(&log)?
+                .to_string_lossy()
+                .into_owned();
+            status.result().with_context(|| log.trim().to_owned())?;
+            (nvrtc.nvrtcGetCUBINSize)(program, &mut size).result()?;
             let mut cubin = vec![0_u8; size];
-            sys::nvrtcGetCUBIN(program, cubin.as_mut_ptr().cast()).result()?;
+            (nvrtc.nvrtcGetCUBIN)(program, cubin.as_mut_ptr().cast()).result()?;
             Ok((cubin, log))
         })();
-        nvrtc::destroy_program(program)?;
+        (nvrtc.nvrtcDestroyProgram)(&mut program).result()?;
         outcome
     }
 }
@@ -129,6 +156,7 @@ fn compile(source: &str, architecture: i32, more_options: &[&str]) -> Result<(Ve
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::tensor::cuda::installation::Installation;
 
     #[test]
     #[ignore = "needs NVRTC: run scripts/test-nvrtc.sh"]
@@ -137,13 +165,15 @@ mod tests {
         let paths = files.into_iter().map(|entry| entry.unwrap().into_path());
         let paths: Vec<_> = paths.filter(|path| path.ends_with("kernel.cu")).collect();
         assert!(!paths.is_empty());
-        assert_eq!(nvrtc_architectures().unwrap()[..2], [75, 80]);
+        let compiler = &Compiler::load(&Installation::all()[0]).unwrap();
+        assert_eq!(compiler.architectures[..2], [75, 80]);
         for path in paths {
             let source = std::fs::read_to_string(&path).unwrap();
             assert!(!source.contains("atomicAdd"), "{path:?}");
             for architecture in [80, 90] {
-                let (cubin, log) = compile(&source, architecture, &["--ptxas-options=-v"])
-                    .unwrap_or_else(|error| panic!("{path:?}: {error:#}"));
+                let (cubin, log) =
+                    compile(compiler, &source, architecture, &["--ptxas-options=-v"])
+                        .unwrap_or_else(|error| panic!("{path:?}: {error:#}"));
                 assert!(cubin.starts_with(b"\x7fELF"), "this is not the real NVRTC");
                 assert!(!log.contains("warning"), "{path:?}: {log}");
                 let in_registers = log

@@ -1,55 +1,11 @@
 //! Row-major matrix products, through cuBLAS.
 
-use super::{Cuda, Memory};
+use super::Cuda;
+use super::blas::Operand;
 use crate::tensor::{Buffer, Precision};
-use anyhow::{Context, Result};
-use cudarc::cublas::result as cublas;
-use cudarc::cublas::sys::{self, cublasComputeType_t as Compute, cublasOperation_t as Operation};
-use cudarc::driver::CudaStream;
+use anyhow::Result;
+use cudarc::cublas::sys::{cublasComputeType_t as Compute, cublasOperation_t as Operation};
 use std::ops::Range;
-use std::sync::Arc;
-
-/// 32 MiB, which cuBLAS advises for Hopper.
-const WORKSPACE_WORDS: usize = 8 << 20;
-
-pub(super) struct Blas {
-    handle: sys::cublasHandle_t,
-    /// With a workspace of its own, a stream's products neither allocate nor vary from run to run.
-    _workspace: Memory,
-    compute: Compute,
-}
-
-impl Blas {
-    pub fn new(stream: &Arc<CudaStream>, precision: Precision) -> Result<Self> {
-        let workspace = Memory::new(stream, WORKSPACE_WORDS)?;
-        let compute = match precision {
-            Precision::F32 => Compute::CUBLAS_COMPUTE_32F,
-            Precision::Tf32 => Compute::CUBLAS_COMPUTE_32F_FAST_TF32,
-            Precision::Bf16 => Compute::CUBLAS_COMPUTE_32F_FAST_16BF,
-        };
-        let address = workspace.address();
-        let blas = Self {
-            handle: cublas::create_handle().context("cuBLAS cannot start")?,
-            _workspace: workspace,
-            compute,
-        };
-        // SAFETY: the workspace has this size, keeps the stream alive, and is dropped after the
-        // handle. It is set last, since setting the stream forgets it.
-        unsafe {
-            cublas::set_stream(blas.handle, stream.cu_stream().cast())?;
-            sys::cublasSetWorkspace_v2(blas.handle, address as _, 4 * WORKSPACE_WORDS).result()?;
-        }
-        Ok(blas)
-    }
-}
-
-/// cudarc's own handle panics here if the GPU has failed, which would hide that error.
-impl Drop for Blas {
-    fn drop(&mut self) {
-        // SAFETY: the handle is not used again.
-        _ = unsafe { cublas::destroy_handle(self.handle) };
-    }
-}
 
 /// A rectangle of a buffer. `rows`, `columns` and `stride` are as stored, before any transposing.
 #[derive(Clone, Copy)]
@@ -106,14 +62,14 @@ impl<'a> Matrix<'a> {
         }
     }
 
-    fn address(self) -> u64 {
-        self.buffer.address() + 4 * self.first as u64
-    }
-
-    fn operation(self) -> Operation {
-        match self.transposed {
-            false => Operation::CUBLAS_OP_N,
-            true => Operation::CUBLAS_OP_T,
+    fn operand(self) -> Operand {
+        Operand {
+            address: self.buffer.address() + 4 * self.first as u64,
+            stride: self.stride,
+            operation: match self.transposed {
+                false => Operation::CUBLAS_OP_N,
+                true => Operation::CUBLAS_OP_T,
+            },
         }
     }
 }
@@ -128,7 +84,12 @@ pub enum Start {
 impl Cuda {
     /// `output = start + a * b`, at the device's precision.
     pub fn product(&self, a: Matrix, b: Matrix, output: Matrix, start: Start) -> Result<()> {
-        self.product_by(self.blas.compute, a, b, output, start)
+        let compute = match self.precision {
+            Precision::F32 => Compute::CUBLAS_COMPUTE_32F,
+            Precision::Tf32 => Compute::CUBLAS_COMPUTE_32F_FAST_TF32,
+            Precision::Bf16 => Compute::CUBLAS_COMPUTE_32F_FAST_16BF,
+        };
+        self.product_by(compute, a, b, output, start)
     }
 
     /// The same in `f32`, for products too small to repay rounding their factors.
@@ -146,35 +107,10 @@ impl Cuda {
     ) -> Result<()> {
         let ((rows, depth), (b_depth, columns)) = (a.shape(), b.shape());
         assert!(depth == b_depth && output.shape() == (rows, columns) && !output.transposed);
-        let (one, kept) = (1_f32, f32::from(start == Start::Output));
-        let float = sys::cudaDataType::CUDA_R_32F;
+        let (blas, kept) = (&self.lane().blas, f32::from(start == Start::Output));
         // cuBLAS reads by columns, so to it each matrix is transposed: `output' = b' * a'`.
-        // SAFETY: each matrix lies within its buffer, and both scalars are read before the return.
-        let status = unsafe {
-            sys::cublasGemmEx(
-                self.blas.handle,
-                b.operation(),
-                a.operation(),
-                columns as i32,
-                rows as i32,
-                depth as i32,
-                (&raw const one).cast(),
-                b.address() as _,
-                float,
-                b.stride as i32,
-                a.address() as _,
-                float,
-                a.stride as i32,
-                (&raw const kept).cast(),
-                output.address() as _,
-                float,
-                output.stride as i32,
-                compute,
-                sys::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT,
-            )
-        };
-        status
-            .result()
-            .context("the GPU failed at or before a matrix product")
+        let operands = [b, a, output].map(Matrix::operand);
+        // SAFETY: each matrix lies within its buffer.
+        unsafe { blas.gemm(compute, [columns, rows, depth], operands, kept) }
     }
 }
