@@ -192,7 +192,7 @@ fn a_limit_on_jobs_and_a_users_variables_do_not_stop_a_run() {
         ("sbatch", sbatch),
         (
             "squeue",
-            "echo 'CLUSTER: other'; echo '1_0|REQUEUE_HOLD|None'",
+            "case \" $* \" in *' --me '*) ;; *) exit 1;; esac; echo 'CLUSTER: other'; echo '1_0|REQUEUE_HOLD|None'",
         ),
     ] {
         let path = format!("bin/{name}");

@@ -151,6 +151,8 @@ impl Client<'_> {
     pub fn statuses(&self) -> Result<BTreeMap<String, Status>> {
         let mut squeue = command("squeue");
         squeue.args([
+            // `--name` alone would load every job of the cluster, and only then filter them.
+            "--me",
             "--noheader",
             "--all",
             "--array",
