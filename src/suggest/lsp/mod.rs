@@ -6,17 +6,17 @@ mod features;
 mod handshake;
 mod scanner;
 mod server;
+mod transport;
 mod workspace;
 
-use std::io::{self, BufRead, ErrorKind, Write};
+use std::io::{BufRead, ErrorKind, Write};
 use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
-use lsp_server::{ErrorCode, Message};
-use serde_json::json;
+use anyhow::{Context, Error, Result, bail};
+use lsp_server::Message;
 
 use scanner::Scanned;
 use server::Server;
@@ -30,6 +30,8 @@ enum Event {
     Garbled,
     Scanned(Scanned),
     Closed,
+    /// No further message can be found in the input.
+    Broken(Error),
 }
 
 /// Serves until `exit` or the end of the input. It tells whether `shutdown` came first.
@@ -56,7 +58,10 @@ pub fn serve(
                 last_message = Instant::now();
             }
             Ok(Event::Scanned(scanned)) => server.absorb(scanned),
-            Ok(Event::Garbled) => written = refuse(output),
+            Ok(Event::Garbled) => written = transport::refuse(output),
+            Ok(Event::Broken(error)) => {
+                bail!("cannot read the editor's messages: {error}; restart the server")
+            }
             Err(RecvTimeoutError::Timeout) => server.publish_next(),
         }
         match written.and_then(|()| server.outbox().try_for_each(|it| it.write(output))) {
@@ -67,23 +72,9 @@ pub fn serve(
     Ok(server.is_shut_down())
 }
 
-/// `lsp_server::Connection` would end at the first garbled message.
-fn read(mut input: impl BufRead, events: &Sender<Event>) {
-    loop {
-        let event = match Message::read(&mut input) {
-            Ok(Some(message)) => Event::Message(message),
-            Err(error) if error.kind() == ErrorKind::InvalidData => Event::Garbled,
-            Ok(None) | Err(_) => break,
-        };
-        drop(events.send(event));
-    }
-    drop(events.send(Event::Closed));
-}
-
-/// The answer's id is null, which `lsp_server::Response` cannot hold.
-fn refuse(output: &mut impl Write) -> io::Result<()> {
-    let error = json!({"code": ErrorCode::ParseError as i32, "message": "not a JSON-RPC message"});
-    let body = json!({"jsonrpc": "2.0", "id": null, "error": error}).to_string();
-    write!(output, "Content-Length: {}\r\n\r\n{body}", body.len())?;
-    output.flush()
+fn read(input: impl BufRead, events: &Sender<Event>) {
+    let ending = transport::read_messages(input, |message| {
+        drop(events.send(message.map_or(Event::Garbled, Event::Message)));
+    });
+    drop(events.send(ending.map_or_else(Event::Broken, |()| Event::Closed)));
 }

@@ -46,6 +46,38 @@ fn complete(editor: &mut Editor, uri: &str, marked: &str) -> Vec<Value> {
 }
 
 #[test]
+fn a_wrong_content_length_ends_the_server_with_the_cause() {
+    let body = r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"capabilities":{}}}"#;
+    let framed = |length: &str| format!("Content-Length: {length}\r\n\r\n{body}");
+    for (input, cause) in [
+        (framed("5"), "Content-Length was too small"),
+        (framed("74"), "Content-Length was too small"),
+        (
+            framed("900") + &framed("75"),
+            "shorter than its Content-Length of 900",
+        ),
+        (framed("99999999999999"), "limit of 256 MiB"),
+        (framed("-1"), "\"-1\" is no number"),
+        (
+            framed("75").replace("Length", "Type"),
+            "has no Content-Length",
+        ),
+        (body.into(), "too small or absent"),
+        ("X: y\r\n".repeat(2000), "limit of 8 KiB"),
+    ] {
+        let folder = Folder::with(&[]);
+        let mut server = folder.command("lsp").spawn().unwrap();
+        // The input stays open, as an editor keeps it.
+        let mut open = server.stdin.take().unwrap();
+        open.write_all(input.as_bytes()).unwrap();
+        let output = server.wait_with_output().unwrap();
+        let error = String::from_utf8(output.stderr).unwrap();
+        assert!(error.contains(cause), "{error}");
+        assert_eq!(output.status.code(), Some(2));
+    }
+}
+
+#[test]
 fn completion_works_while_the_file_does_not_parse() {
     let folder = shop();
     let (mut editor, uri) = (start(&folder), uri(&folder, "shop/new é.py"));
