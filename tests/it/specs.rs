@@ -3,6 +3,10 @@
 use std::fs;
 use std::path::Path;
 
+use catchwise::exceptions::Experiment;
+use catchwise::harness::Document;
+use catchwise::harness::study::Sweep;
+
 use crate::lab::{Lab, SPEC};
 
 #[test]
@@ -18,7 +22,7 @@ fn a_mistake_is_refused_at_its_line() {
         (
             "count = 3",
             "count = -3",
-            "folds.count: invalid value: integer `-3`, expected a whole number",
+            "folds.count: must be a whole number, 0 or more, not -3",
         ),
         (
             "count = 3",
@@ -38,7 +42,7 @@ fn a_mistake_is_refused_at_its_line() {
         (
             "c = 0.1",
             "c = 'big'",
-            "models.stiff.c: invalid type: string \"big\", expected a number",
+            "models.stiff.c: must be a number, not the text \"big\"",
         ),
         (
             "c = 0.1",
@@ -128,6 +132,24 @@ fn a_mistaken_argument_is_named() {
             "--set models.stif.c=1",
             "--set models.stif.c=1: models.stif: has no `kind`; did you mean `stiff`?",
         ),
+        (
+            "--set models.proposed.classifier.title=x",
+            "classifier.title: unknown key; did you mean `models.proposed.title`?",
+        ),
+        (
+            "--set models.proposed.classifier.titel=x",
+            "classifier.titel: unknown key; choose from `lstm`",
+        ),
+        (
+            "--set labels.set=[\"KeyError\"]",
+            "labels.set: must be one of `leaf`, `builtin`, `resolved`, not a list",
+        ),
+        ("--set labels.exclude=[KeyError]", "quote each name in it"),
+        (
+            "--set folds=[4]",
+            "folds: must be a table of keys, not a list",
+        ),
+        ("--set seed=1,2", "to try several values, use [sweep]"),
         ("--set seed.x=1", "--set seed.x=1: `seed` is not a table"),
         ("--set seed", "write it as key=value"),
         (
@@ -150,6 +172,43 @@ fn a_mistaken_argument_is_named() {
     assert!(!lab.path("cache").exists());
     let error = lab.error("run small.toml --set folds.count=500");
     assert!(error.contains("use fewer folds or more data"), "{error}");
+}
+
+/// Adds the dotted key of every table and value within `value` to `keys`.
+fn collect_keys(prefix: &str, value: &serde_json::Value, keys: &mut Vec<String>) {
+    for (key, inner) in value.as_object().into_iter().flatten() {
+        // A spec writes a kind's settings beside `kind`.
+        if prefix.ends_with("kind.") {
+            collect_keys(prefix.trim_end_matches("kind."), inner, keys);
+        } else {
+            keys.push(format!("{prefix}{key}"));
+            collect_keys(&format!("{prefix}{key}."), inner, keys);
+        }
+    }
+}
+
+#[test]
+fn no_value_of_any_type_at_any_key_is_refused_in_the_parsers_jargon() {
+    let lab = Lab::new();
+    let path = lab.path("small.toml");
+    let (spec, mut keys) = (crate::lab::experiment(&path).spec, Vec::new());
+    collect_keys("", &serde_json::to_value(spec).unwrap(), &mut keys);
+    let jargon = r"invalid|expected|variant|sequence|struct |\bmap\b|\b([uif]\d+|usize)\b[^`]";
+    let (jargon, mut refusals) = (regex::Regex::new(jargon).unwrap(), 0);
+    for key in keys {
+        for value in [
+            "-1", "0.5", "true", "x", "[]", "[1]", "['x']", "{}", "{x=1}",
+        ] {
+            let change = format!("{key}={value}").parse().unwrap();
+            let sweep = Document::load(&path, &[change])
+                .and_then(|document| Sweep::<Experiment>::read(document, &path));
+            if let Err(error) = sweep {
+                assert!(!jargon.is_match(&format!("{error:#}")), "{error:#}");
+                refusals += 1;
+            }
+        }
+    }
+    assert!(refusals > 500);
 }
 
 #[test]
@@ -175,9 +234,7 @@ fn the_shipped_specs_are_valid() {
     assert!(!specs.is_empty());
     for spec in specs {
         let text = fs::read_to_string(&spec).unwrap();
-        let study = catchwise::harness::Document::load(&spec, &[])
-            .unwrap()
-            .study();
+        let study = Document::load(&spec, &[]).unwrap().study();
         let schema = schema_file(study.unwrap().as_deref());
         assert!(text.starts_with(&format!("#:schema {schema}")), "{spec:?}");
         Lab::new().stdout(&format!("run {} --dry-run", spec.display()));

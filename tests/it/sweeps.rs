@@ -99,7 +99,7 @@ fn every_point_is_checked_before_any_work() {
         ),
         (
             "sweep.grid.folds.count = [3, 'four']",
-            "sweep.toml:3: folds.count: invalid type",
+            "sweep.toml:3: folds.count: must be a whole number",
         ),
         (
             "sweep.grid.folds.count = 3",

@@ -11,7 +11,7 @@ use toml::{Table, Value};
 use super::{Document, Keys, Place, nearest, split_keys};
 use crate::harness::files;
 
-/// The newest spec format that this release reads.
+/// The spec format of this release. Raising it needs a migration of the older one in `parse`.
 const FORMAT: i64 = 1;
 
 pub fn load(path: &Path) -> Result<Document> {
@@ -104,7 +104,7 @@ impl Document {
         };
         document.places.insert(Keys::new(), whole);
         match document.values.get("format") {
-            Some(Value::Integer(1..=FORMAT)) => Ok(document),
+            Some(Value::Integer(FORMAT)) => Ok(document),
             Some(Value::String(_)) => Err(document.root().at("format").error("must be a number, with no quotes")),
             Some(other) => Err(document.root().at("format").error(format!(
                 "this release reads format {FORMAT}, not {other}; upgrade catchwise or correct the number"

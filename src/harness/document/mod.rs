@@ -4,6 +4,7 @@ mod advice;
 mod layers;
 mod section;
 mod sweep;
+mod typed;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -14,10 +15,11 @@ use serde::de::DeserializeOwned;
 use serde_path_to_error::Segment;
 use toml::{Table, Value};
 
+use advice::closest;
 pub use advice::nearest;
-use advice::{closest, reword};
 pub use section::Section;
 pub use sweep::SweepSpec;
+use typed::{Mistake, Typed};
 
 /// The keys that any spec may have, which its study never sees.
 const OWN_KEYS: [&str; 5] = ["study", "extends", "drop", "sweep", "slurm"];
@@ -189,26 +191,32 @@ impl Document {
     }
 
     fn deserialize<T: DeserializeOwned>(&self, at: &[String], value: Value) -> Result<T> {
-        serde_path_to_error::deserialize(value).map_err(|error| {
-            let (mut keys, mut common) = (at.to_vec(), [].as_slice());
-            let message = error.inner().message();
+        serde_path_to_error::deserialize(Typed(value)).map_err(|error| {
+            let mut keys = at.to_vec();
+            // The keys that are taken out of a table before its type reads it, by that table.
+            let mut set_aside = BTreeMap::from([(Keys::new(), OWN_KEYS.to_vec())]);
             for segment in error.path() {
                 match segment {
                     Segment::Map { key } => keys.push(key.clone()),
                     Segment::Seq { index } => keys.push(index.to_string()),
                     Segment::Enum { .. } => {
                         if let Some(beside_tag) = self.common_keys.get(&keys) {
-                            common = beside_tag;
                             keys.pop();
+                            set_aside.insert(keys.clone(), beside_tag.to_vec());
                         }
                     }
                     Segment::Unknown => {}
                 }
             }
-            if keys.len() == 1 {
-                common = &OWN_KEYS;
-            }
-            self.section(&keys).error(reword(message, common))
+            self.section(&keys).error(match error.inner() {
+                Mistake::UnknownKey { key, valid } => {
+                    format!(
+                        "unknown key; {}",
+                        advise_on_key(key, &keys, valid, &set_aside)
+                    )
+                }
+                Mistake::Other(message) => message.clone(),
+            })
         })
     }
 
@@ -220,6 +228,26 @@ impl Document {
         Section {
             document: self,
             keys: keys.into(),
+        }
+    }
+}
+
+/// Advises on the unknown `key` at the end of `path`, in whose place the keys `valid` could stand.
+fn advise_on_key(
+    key: &str,
+    path: &[String],
+    valid: &[&str],
+    set_aside: &BTreeMap<Keys, Vec<&str>>,
+) -> String {
+    let table = &path[..path.len().saturating_sub(1)];
+    let home = set_aside.iter().find(|(_, keys)| keys.contains(&key));
+    match home {
+        Some((outer, _)) if !outer.is_empty() => {
+            format!("did you mean `{}.{key}`?", outer.join("."))
+        }
+        _ => {
+            let beside = set_aside.get(table).into_iter().flatten();
+            nearest(key, valid.iter().chain(beside).copied())
         }
     }
 }
