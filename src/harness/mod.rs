@@ -3,6 +3,7 @@
 mod document;
 mod executor;
 pub mod files;
+mod format;
 mod graph;
 mod lease;
 mod ordered;
@@ -17,6 +18,7 @@ mod tests;
 
 pub use document::{Document, Override, Section, nearest};
 pub use executor::{Event, Outcome, execute, survey};
+pub use format::ensure_format;
 pub use graph::{Context, Graph, Step, StepId, Unavailable};
 pub use ordered::Ordered;
 pub use provenance::Origin;

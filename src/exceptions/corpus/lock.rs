@@ -5,10 +5,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::harness::files;
+use crate::harness::{ensure_format, files};
 use crate::sources::{Table, git};
 
-const FORMAT: u32 = 1;
+const FORMAT: u64 = 1;
 const TITLE: &str = "# catchwise lock, format ";
 const COLUMNS: [&str; 4] = ["repository", "status", "commit", "note"];
 
@@ -27,7 +27,7 @@ pub struct Entry {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Status {
     Fetched,
-    /// By its host's own word.
+    /// Its host has said so in two passes.
     Missing,
     /// For a reason that may pass. It is tried again.
     Failed,
@@ -56,12 +56,10 @@ impl Lock {
     fn parse(text: &str) -> Result<Self> {
         let format = text.split_once(TITLE).and_then(|(_, rest)| {
             let digits = rest.split(|c: char| !c.is_ascii_digit()).next();
-            digits?.parse::<u32>().ok()
+            digits?.parse::<u64>().ok()
         });
-        ensure!(
-            format <= Some(FORMAT),
-            "its format is newer than {FORMAT}; upgrade catchwise"
-        );
+        // A lock file with no title was written by hand, or by a spreadsheet, in the first format.
+        ensure_format(format.unwrap_or(1), FORMAT)?;
         let table = Table::new(text, &COLUMNS[..3])?;
         let columns = COLUMNS.map(|name| table.column(name));
         let mut lock = Self::default();

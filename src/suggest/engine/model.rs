@@ -13,11 +13,13 @@ use super::evidence::{Candidate, Evidence, MEASURES, SIGNALS};
 use super::file::is_broad;
 use super::network::{Layer, Network, mean_logits, sigmoid};
 use super::terms::view;
+use crate::harness::ensure_format;
 use crate::python::builtins;
 use crate::text::SparseRow;
 
-/// Raise it when terms, signals or the file change their meaning.
-const FORMAT: u64 = 1;
+/// Raise it when terms, signals or the file change their meaning, and migrate the older format in
+/// [`Model::from_bytes`]. A test notices when the model's inputs change.
+pub(super) const FORMAT: u64 = 1;
 /// The key of the [`Card`] among the file's metadata.
 const CARD: &str = "catchwise";
 /// How many of the reader's best built-ins are candidates without other evidence.
@@ -170,10 +172,7 @@ impl Model {
             serde_json::from_str(header.metadata().as_ref()?.get(CARD)?).ok()
         };
         let Card { format, labels } = card().context(DAMAGED)?;
-        ensure!(
-            format <= FORMAT,
-            "it has format {format}, but this release reads {FORMAT}; upgrade catchwise"
-        );
+        ensure_format(format, FORMAT)?;
         Self::from_tensors(&SafeTensors::deserialize(bytes)?, labels).context(DAMAGED)
     }
 

@@ -1,0 +1,20 @@
+//! The rule for the `format` of every stored file.
+
+use std::cmp::Ordering;
+
+use anyhow::{Result, bail};
+
+/// Refuses any format but the `current` one, since the same bytes mean something else in another.
+///
+/// A release that raises a format migrates the older ones before it calls this.
+pub fn ensure_format(found: u64, current: u64) -> Result<()> {
+    match found.cmp(&current) {
+        Ordering::Equal => Ok(()),
+        Ordering::Greater => {
+            bail!("it has format {found}, but this release reads {current}; upgrade catchwise")
+        }
+        Ordering::Less => bail!(
+            "it has format {found}, which this release cannot migrate to {current}; make it again with this release"
+        ),
+    }
+}
