@@ -79,6 +79,12 @@ fn mine(source: &Path, files: &Files, output: &mut impl Write) -> io::Result<()>
             source.join(path).display().to_string()
         }
     };
+    for environment in files.environments() {
+        let place = place(environment);
+        note(&format!(
+            "{place}: left out the environment; name it to mine it"
+        ));
+    }
     for file in &modules.unreadable {
         warn(&format!(
             "{}: passed over the file: {}",

@@ -8,8 +8,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use super::Fitted;
+use super::corpus::label_cell;
 use super::data::dataset::Dataset;
-use super::data::labels::split_labels;
 use crate::eval::{Metric, Predictions, Score, measure};
 use crate::harness::files;
 use crate::python::builtins;
@@ -196,8 +196,8 @@ impl<'a> Layout<'a> {
         let mut only_probabilities = vec![None; names.len()];
         for row in table.rows() {
             let row = row?;
-            for label in split_labels(row.cell(truth)) {
-                let place = || format!("line {}", row.number);
+            let place = || format!("line {}", row.number);
+            for label in true_labels(row.cell(truth), &names).with_context(place)? {
                 is_true[find(label).with_context(place)?] = true;
             }
             for (index, &column) in columns.iter().enumerate() {
@@ -248,7 +248,7 @@ impl<'a> Layout<'a> {
     fn push(&self, row: &Line, predictions: &mut Predictions) -> Result<()> {
         let start = predictions.truth.len();
         predictions.truth.resize(start + self.labels.len(), false);
-        for label in split_labels(row.cell(self.truth)) {
+        for label in true_labels(row.cell(self.truth), &self.labels)? {
             let index = find_column(&self.labels, label).expect("each true label has a column");
             predictions.truth[start + index] = true;
         }
@@ -260,6 +260,10 @@ impl<'a> Layout<'a> {
         }
         Ok(())
     }
+}
+
+fn true_labels<'a>(cell: &'a str, columns: &[&str]) -> Result<Vec<&'a str>> {
+    label_cell::read(cell, |name| find_column(columns, name).is_some())
 }
 
 fn is_exception(name: &str) -> bool {

@@ -9,6 +9,7 @@ pub mod builtins;
 mod context;
 mod decode;
 pub mod digest;
+pub mod json;
 mod names;
 mod notebook;
 pub(crate) mod outline;

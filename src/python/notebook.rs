@@ -1,10 +1,12 @@
 //! The Python in a Jupyter notebook, of format 3 or 4.
 
+use std::io::BufReader;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde::Deserialize;
 
+use super::json::Standardized;
 use super::{Problem, decode, tokens};
 
 /// Cell magics that run the rest of their cell as Python.
@@ -44,7 +46,8 @@ enum Source {
 }
 
 pub fn python_cells(json: &str) -> Result<Vec<Cell>, Problem> {
-    let notebook: Notebook = serde_json::from_str(json).map_err(|error| {
+    let json = BufReader::new(Standardized::new(json.as_bytes()));
+    let notebook: Notebook = serde_json::from_reader(json).map_err(|error| {
         Problem::outside_cells(error.line(), format!("not a notebook: {error}"))
     })?;
     // A kernel such as PySpark's names Python in only one of these.

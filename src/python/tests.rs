@@ -492,6 +492,14 @@ fn a_notebook_is_one_module_of_its_python_cells() {
 }
 
 #[test]
+fn a_notebook_may_hold_whatever_python_writes_as_json() {
+    let notebook = r#"{"metadata": {"title": "\ud83d"}, "cells": [{"cell_type": "code",
+        "outputs": [{"data": {"application/json": [NaN, Infinity, -Infinity]}}],
+        "metadata": {"loss": NaN}, "source": "try: float(\"NaN\")\nexcept E: pass"}]}"#;
+    assert_eq!(sound("a.ipynb", notebook)[0].body, "float(\"NaN\")");
+}
+
+#[test]
 fn a_notebook_and_each_cell_may_name_their_language() {
     let statements = |notebook: &str, cell: &str| {
         let code = r#""try: a\nexcept E: pass""#;

@@ -94,7 +94,7 @@ pub fn read_leniently(path: &Path) -> Result<(Vec<Program>, Vec<Unreadable>)> {
             .split('/')
             .any(|part| part.starts_with('.') && part != ".")
     };
-    let files = Files::matching(path, is_program)?.map(|name, bytes| Program {
+    let files = Files::matching(path, is_program, &[])?.map(|name, bytes| Program {
         name: name.into(),
         text: decode(bytes),
     });

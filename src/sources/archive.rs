@@ -34,7 +34,7 @@ impl Archive {
     }
 
     /// The name and index of each member whose name is `wanted`.
-    pub fn members(&self, wanted: impl Fn(&str) -> bool) -> Result<Vec<(String, usize)>> {
+    pub fn members(&self, mut wanted: impl FnMut(&str) -> bool) -> Result<Vec<(String, usize)>> {
         let (mut members, mut expanded) = (Vec::new(), 0u64);
         for index in 0..self.0.len() {
             let member = self.0.by_index_data(index)?;

@@ -63,14 +63,18 @@ impl Download {
             );
             Ok(())
         };
-        let download = |staging: &Path| {
-            let request = http::agent(&self.url, http::variable)?.get(&self.url);
-            let file = staging.join("download");
-            io::copy(
-                &mut request.call()?.into_reader(),
-                &mut File::create(&file)?,
-            )?;
-            Ok(file)
+        // It lies outside the staging folder, so that a later run can resume it.
+        let partial = path.with_added_extension("incomplete");
+        let download = |_: &Path| {
+            let client = http::Client::new(&self.url, http::variable)?;
+            let was_begun = partial.exists();
+            client.download(&self.url, None, &partial)?;
+            // An earlier run may have begun with another file, such as a portal's page.
+            if was_begun && check(&partial).is_err() {
+                fs::remove_file(&partial)?;
+                client.download(&self.url, None, &partial)?;
+            }
+            Ok(partial.clone())
         };
         ensure_cached(&path, check, download)
             .with_context(|| format!("cannot fetch {} as {}", self.url, path.display()))?;
@@ -79,7 +83,7 @@ impl Download {
 }
 
 /// Leaves a file that passes `check` at `path`. If there is none, one process at a time has `make`
-/// write it in a staging folder.
+/// write it, and lends it a staging folder.
 pub(super) fn ensure_cached(
     path: &Path,
     check: impl Fn(&Path) -> Result<()>,
@@ -88,9 +92,7 @@ pub(super) fn ensure_cached(
     if check(path).is_ok() {
         return Ok(());
     }
-    fs::create_dir_all(path.with_file_name(""))?;
-    let lock = File::create(path.with_added_extension("lock"))?;
-    lock.lock()?;
+    let _turn = wait_for_turn(&path.with_added_extension("lock"))?;
     // Another process may have fetched it while this one waited.
     if check(path).is_ok() {
         return Ok(());
@@ -101,12 +103,20 @@ pub(super) fn ensure_cached(
     let attempt = || {
         let own = tempfile::tempdir_in(&staging)?;
         let made = make(own.path())?;
-        check(&made)?;
+        check(&made).inspect_err(|_| drop(fs::remove_file(&made)))?;
         Ok(fs::rename(made, path)?)
     };
     let outcome = attempt();
     drop(fs::remove_dir_all(&staging));
     outcome
+}
+
+/// Waits until no other process holds the file `lock`, and holds it until the result is dropped.
+pub fn wait_for_turn(lock: &Path) -> io::Result<File> {
+    fs::create_dir_all(lock.with_file_name(""))?;
+    let file = File::create(lock)?;
+    file.lock()?;
+    Ok(file)
 }
 
 pub(super) fn size_and_sha256(path: &Path) -> Result<(u64, String)> {

@@ -1,5 +1,6 @@
 //! The Python files and notebooks of a local source.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
@@ -8,9 +9,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::archive::Archive;
+use super::exclusion::{Exclusion, is_environment};
 use super::tarball::Tarball;
 
 const MAX_FILE_MIB: u64 = 64;
@@ -24,6 +26,7 @@ pub struct Files {
     entries: Vec<(String, Location)>,
     archive: Option<Archive>,
     tarball: Option<Tarball>,
+    environments: BTreeSet<String>,
 }
 
 enum Location {
@@ -46,35 +49,50 @@ pub struct Unreadable {
 }
 
 impl Files {
-    /// Lists a source. A file that is named directly is read as Python whatever its extension.
+    /// Lists a source, less the environments in it. A file that is named directly is read as Python
+    /// whatever its extension.
     pub fn open(path: &Path) -> Result<Self> {
-        Self::matching(path, is_python)
+        Self::matching(path, is_python, &[])
     }
 
-    /// The same for the files whose name is `wanted`, in place of the Python files.
-    pub fn matching(path: &Path, wanted: fn(&str) -> bool) -> Result<Self> {
-        Self::list(path, wanted).with_context(|| format!("cannot read {}", path.display()))
+    /// Lists the files whose name is `wanted`, less those that match an `exclude` pattern.
+    pub fn matching(path: &Path, wanted: fn(&str) -> bool, exclude: &[String]) -> Result<Self> {
+        Self::list(path, wanted, Exclusion::new(exclude)?)
+            .with_context(|| format!("cannot read {}", path.display()))
     }
 
-    fn list(path: &Path, wanted: fn(&str) -> bool) -> Result<Self> {
+    fn list(path: &Path, wanted: fn(&str) -> bool, mut exclusion: Exclusion) -> Result<Self> {
         let metadata = path.metadata()?;
         let name = path.file_name().unwrap_or_default().to_string_lossy();
+        // All of a wheel is its own package's code, and an environment that is named is wanted.
+        if has_extension(&name, &["whl"]) || metadata.is_dir() && is_environment(path) {
+            exclusion.keep_environments();
+        }
         let (mut archive, mut tarball) = (None, None);
         let mut entries = if metadata.is_dir() {
-            walk(path, wanted)?
-        } else if has_extension(&name, ZIP) {
-            let members = archive.insert(Archive::open(path)?).members(wanted)?;
-            members
-                .into_iter()
-                .map(|(name, index)| (name, Location::Archive { index }))
-                .collect()
+            walk(path, wanted, &mut exclusion)?
         } else if is_archive(&name) {
-            let (opened, members) = Tarball::open(path, !has_extension(&name, TAR), wanted)?;
-            tarball = Some(opened);
+            // Files that are not wanted can still mark an environment.
+            let mut names = Vec::new();
+            let note = |member: &str| {
+                names.push(member.to_owned());
+                wanted(member)
+            };
+            let mut members: Vec<_> = if has_extension(&name, ZIP) {
+                let members = archive.insert(Archive::open(path)?).members(note)?;
+                (members.into_iter())
+                    .map(|(name, index)| (name, Location::Archive { index }))
+                    .collect()
+            } else {
+                let (opened, members) = Tarball::open(path, !has_extension(&name, TAR), note)?;
+                tarball = Some(opened);
+                (members.into_iter())
+                    .map(|(name, place)| (name, Location::Tarball(place)))
+                    .collect()
+            };
+            let admitted = exclusion.admitted_members(&names);
+            members.retain(|(name, _)| admitted.contains(name.as_str()));
             members
-                .into_iter()
-                .map(|(name, place)| (name, Location::Tarball(place)))
-                .collect()
         } else if has_extension(&name, &["gz", "bz2", "xz", "zst", "7z", "rar"]) {
             bail!(
                 "only wheels, zip, tar and tar.gz archives are read; unpack it and give the folder"
@@ -88,7 +106,13 @@ impl Files {
             entries,
             archive,
             tarball,
+            environments: exclusion.environments,
         })
+    }
+
+    /// The paths of the environments that were left out.
+    pub fn environments(&self) -> &BTreeSet<String> {
+        &self.environments
     }
 
     /// Calls `read` with each file's relative path and bytes, on all cores. A thread holds one file at a time.
@@ -113,26 +137,29 @@ impl Files {
             unreadable,
         }
     }
+
+    /// A SHA-256 over the paths and bytes of all the files, and the paths of the environments.
+    pub fn fingerprint(&self) -> String {
+        let files = self.map(|path, bytes| {
+            Sha256::new_with_prefix(Sha256::digest(path))
+                .chain_update(bytes)
+                .finalize()
+        });
+        let mut total = Sha256::new();
+        files.results.iter().for_each(|file| total.update(file));
+        let unread = files.unreadable.iter().map(|file| &file.path);
+        for path in unread.chain(&self.environments) {
+            total.update(Sha256::digest(path));
+        }
+        format!("{:x}", total.finalize())
+    }
 }
 
-/// A SHA-256 over the paths and bytes of all that [`Files`] reads in a source.
-pub fn fingerprint(path: &Path) -> Result<String> {
-    let hash = |path: &str, bytes: &[u8]| {
-        Sha256::new_with_prefix(Sha256::digest(path))
-            .chain_update(bytes)
-            .finalize()
-    };
-    let files = Files::open(path)?.map(hash);
-    let mut total = Sha256::new();
-    files.results.iter().for_each(|file| total.update(file));
-    files
-        .unreadable
-        .iter()
-        .for_each(|file| total.update(Sha256::digest(&file.path)));
-    Ok(format!("{:x}", total.finalize()))
-}
-
-fn walk(folder: &Path, wanted: fn(&str) -> bool) -> Result<Vec<(String, Location)>> {
+fn walk(
+    folder: &Path,
+    wanted: fn(&str) -> bool,
+    exclusion: &mut Exclusion,
+) -> Result<Vec<(String, Location)>> {
     let root = folder.canonicalize()?;
     let relative = |path: &Path| {
         let inside = path.strip_prefix(&root).unwrap_or(path);
@@ -144,7 +171,15 @@ fn walk(folder: &Path, wanted: fn(&str) -> bool) -> Result<Vec<(String, Location
         reason: reason.into(),
     };
     let mut entries = Vec::new();
-    for entry in WalkDir::new(&root) {
+    let is_admitted = |entry: &DirEntry| match entry.file_type().is_dir() {
+        true => exclusion.admits_folder(&relative(entry.path()), is_environment(entry.path())),
+        false => exclusion.admits_file(&relative(entry.path())),
+    };
+    for entry in WalkDir::new(&root)
+        .min_depth(1)
+        .into_iter()
+        .filter_entry(is_admitted)
+    {
         let entry = match entry {
             Ok(entry) => entry,
             Err(error) if error.depth() == 0 => return Err(error.into()),

@@ -12,6 +12,7 @@ use serde::de::{Error, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
 use super::{Table, find_column};
+use crate::python::json::Standardized;
 
 const GZIP: [u8; 2] = [0x1f, 0x8b];
 
@@ -47,22 +48,26 @@ pub fn read<const N: usize>(
     let mut attempt = || {
         let mut reader = open(path)?;
         let first = reader.fill_buf()?.trim_ascii_start().first().copied();
+        let standard = |reader| BufReader::new(Standardized::new(reader));
         match first {
             Some(b'[') => {
-                let mut json = serde_json::Deserializer::from_reader(BufReader::new(reader));
+                let mut json = serde_json::Deserializer::from_reader(standard(reader));
                 json.deserialize_seq(Each(|object| visit(select(object, fields)?)))?;
                 Ok(json.end()?)
             }
-            Some(b'{') => reader.lines().zip(1..).try_for_each(|(line, number)| {
-                let parse = || match line?.trim() {
-                    "" => Ok(()),
-                    line => {
-                        let object = serde_json::from_str(line);
-                        visit(select(object.context("it is no JSON object")?, fields)?)
-                    }
-                };
-                parse().with_context(|| format!("line {number}"))
-            }),
+            Some(b'{') => standard(reader)
+                .lines()
+                .zip(1..)
+                .try_for_each(|(line, number)| {
+                    let parse = || match line?.trim() {
+                        "" => Ok(()),
+                        line => {
+                            let object = serde_json::from_str(line);
+                            visit(select(object.context("it is no JSON object")?, fields)?)
+                        }
+                    };
+                    parse().with_context(|| format!("line {number}"))
+                }),
             _ => read_table(&decode(reader)?, fields, &mut visit),
         }
     };

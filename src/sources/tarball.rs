@@ -48,7 +48,7 @@ impl Tarball {
     pub fn open(
         path: &Path,
         gzipped: bool,
-        wanted: impl Fn(&str) -> bool,
+        mut wanted: impl FnMut(&str) -> bool,
     ) -> Result<(Self, BTreeMap<String, Range<u64>>)> {
         let file = File::open(path)?;
         let input = match gzipped {
@@ -77,12 +77,13 @@ impl Tarball {
             );
             allowed.set(contents_end + (MAX_HEADER_MIB << 20));
             let name = String::from_utf8_lossy(&member.path_bytes()).into_owned();
-            if member.header().entry_type().is_file() && wanted(&name) {
+            let name = name.trim_start_matches("./");
+            if member.header().entry_type().is_file() && wanted(name) {
                 ensure_expandable(end.saturating_add(member.size()))?;
                 let start = end;
                 end += io::copy(&mut member, &mut copies).context(DAMAGED)?;
                 // As in unpacking, the last member of a name counts.
-                members.insert(name.trim_start_matches("./").into(), start..end);
+                members.insert(name.into(), start..end);
             }
         }
         // The checksum comes last.

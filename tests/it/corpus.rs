@@ -10,7 +10,7 @@ use catchwise::sources::links;
 use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 
-use crate::host::Host;
+use crate::host::{Host, reply};
 
 const LINKS: &str = "[corpus.links.papers]\npath = 'links.csv'\nlock = 'papers.lock'\ngroups.own = 'pytorch'\npause = 0";
 
@@ -63,7 +63,8 @@ fn a_repository_is_read_at_its_commit_with_no_link_or_submodule() {
     let expected = ["one/code.py:1", "one/code.py:5", "one/code.py:9"];
     for (place, filters) in [
         ("path = 'repositories/own'".into(), false),
-        (format!("url = '{}/lab/own'", host.url), true),
+        (format!("url = '{}/smart/own'", host.url), false),
+        (format!("url = '{}/smart/own'", host.url), true),
     ] {
         host.git("own", &format!("config uploadpack.allowFilter {filters}"));
         host.spec(&format!("{source}{place}"));
@@ -183,15 +184,44 @@ fn only_the_python_blobs_of_one_commit_are_fetched() {
     host.commit("a", 2);
     host.lab.write("repositories/a/weights.bin", "large");
     host.commit("a", 3);
-    host.git("a", "config uploadpack.allowFilter true");
-    // The server cannot send what it has lost.
-    for object in ["HEAD:weights.bin", "HEAD~:code.py"] {
+    let commit = host.git("a", "rev-parse HEAD");
+    // A server cannot send what it lacks, as a partial clone does.
+    let lose = |object: &str| {
         let id = host.git("a", &format!("rev-parse {object}"));
         let file = format!("repositories/a/.git/objects/{}/{}", &id[..2], &id[2..]);
         fs::remove_file(host.lab.path(&file)).unwrap();
+    };
+    lose("HEAD:weights.bin");
+    lose("HEAD~:code.py");
+    let pin = |place: &str| {
+        files::remove(&host.lab.path("cache")).unwrap();
+        host.spec(&format!(
+            "[corpus.git.a]\ngroup = 'own'\ncommit = '{commit}'\n{place}"
+        ));
+    };
+    for (place, filters) in [
+        ("path = 'repositories/a'".into(), false),
+        (
+            format!(
+                "url = 'file://{}'",
+                host.lab.path("repositories/a").display()
+            ),
+            false,
+        ),
+        (format!("url = '{}/lab/a'", host.url), false),
+        (format!("url = '{}/smart/a'", host.url), true),
+    ] {
+        host.git("a", &format!("config uploadpack.allowFilter {filters}"));
+        pin(&place);
+        assert_eq!(host.dataset()["census"]["samples"], 3, "{place}");
     }
-    write_links(&host, &["lab/a"]);
-    assert_eq!(host.dataset()["census"]["samples"], 3);
+    lose("HEAD:code.py");
+    pin("path = 'repositories/a'");
+    let error = host.run("run own.toml", 2).1;
+    assert!(
+        error.contains("did not send all its Python files"),
+        "{error}"
+    );
 }
 
 #[test]
@@ -213,7 +243,136 @@ fn a_network_that_finds_nothing_marks_nothing_missing() {
             .1
             .contains("25 repositories in a row")
     );
-    assert_eq!(statuses(&host), ["/lab/a fetched"]);
+    let others = statuses(&host)
+        .into_iter()
+        .filter(|row| !row.ends_with("failed"));
+    assert_eq!(Vec::from_iter(others), ["/lab/a fetched"]);
+}
+
+#[test]
+fn a_host_that_throttles_marks_nothing_missing() {
+    let host = Host::new();
+    host.commit("a", 3);
+    host.commit("b", 3);
+    write_links(&host, &["smart/a", "smart/b", "smart/gone"]);
+    host.intercept(|head| {
+        head.starts_with("POST /smart/b/")
+            .then(|| reply("401 X", b""))
+    });
+    let error = host.run("run own.toml", 2).1;
+    assert!(error.contains("limiting anonymous downloads"), "{error}");
+    assert_eq!(
+        statuses(&host).join(", "),
+        "/smart/a fetched, /smart/b failed, /smart/gone missing"
+    );
+
+    // The limit is lifted during the next run.
+    let mut refusals = 0..2;
+    host.intercept(move |head| {
+        (head.starts_with("POST") && refusals.next().is_some()).then(|| reply("401 X", b""))
+    });
+    assert_eq!(host.dataset()["census"]["samples"], 6);
+}
+
+#[test]
+fn a_repository_is_missing_only_if_a_later_pass_agrees_while_its_host_answers() {
+    let host = Host::new();
+    host.commit("a", 3);
+    host.commit("b", 3);
+    write_links(&host, &["smart/a", "smart/b"]);
+    // One attempt makes two requests, the second to see whether the refs are listed.
+    let mut refusals = 0..2;
+    host.intercept(move |head| {
+        (head.contains("/smart/b/") && refusals.next().is_some()).then(|| reply("404 X", b""))
+    });
+    let log = host.run("fetch own.toml", 0).1;
+    assert!(log.contains("a later pass must confirm"), "{log}");
+    assert_eq!(statuses(&host), ["/smart/a fetched", "/smart/b fetched"]);
+
+    // This host refuses everything, and that another host answers proves nothing.
+    let other = Host::new();
+    other.commit("c", 3);
+    let links = host.lab.read("links.csv");
+    let links = format!(
+        "{links}p,{}/smart/c,pytorch\np,{}/smart/d,pytorch\n",
+        other.url, host.url
+    );
+    host.lab.write("links.csv", &links);
+    host.intercept(|_| Some(reply("401 X", b"")));
+    host.run("fetch own.toml", 2);
+    assert!(statuses(&host).contains(&"/smart/d failed".into()));
+}
+
+#[test]
+fn a_token_goes_to_its_own_host_and_is_shown_nowhere() {
+    const TOKEN: &str = "made-up-token";
+    /// The base64 of `x-access-token:` and the token.
+    const ENCODED: &str = "eC1hY2Nlc3MtdG9rZW46bWFkZS11cC10b2tlbg==";
+    let (host, other) = (Host::new(), Host::new());
+    host.commit("a", 3);
+    for name in ["foreign", "mirrored", "moved"] {
+        other.commit(name, 3);
+    }
+    write_links(
+        &host,
+        &["smart/a", "smart/mirrored", "smart/moved", "smart/echo"],
+    );
+    let links = host.lab.read("links.csv");
+    (host.lab).write(
+        "links.csv",
+        &format!("{links}p,{}/smart/foreign,pytorch\n", other.url),
+    );
+    let mirror = format!(
+        "[url \"{}/smart/mi\"]\ninsteadOf = {}/smart/mi\n",
+        other.url, host.url
+    );
+    host.lab.write("gitconfig", &mirror);
+    let elsewhere = other.url.clone();
+    host.intercept(move |head| {
+        let path = head.split(' ').nth(1).unwrap();
+        if path.starts_with("/smart/moved/") {
+            Some(reply(&format!("301 X\r\nLocation: {elsewhere}{path}"), b""))
+        } else if path.starts_with("/smart/echo/") {
+            Some(reply("500 X\r\nContent-Type: text/plain", head.as_bytes()))
+        } else {
+            (head.starts_with("POST") && !head.contains(ENCODED)).then(|| reply("401 X", b""))
+        }
+    });
+    // Git's trace holds the arguments of every process.
+    let trace = host.lab.path("trace").display().to_string();
+    let run = |token: &str, status| {
+        let variables = [
+            ("GITHUB_TOKEN", token),
+            ("GITHUB_SERVER_URL", &host.url),
+            ("GIT_TRACE", &trace),
+        ];
+        host.run_with(&variables, "run own.toml", status).1
+    };
+    assert!(run("expired", 2).contains("renew or unset"));
+    files::remove(&host.lab.path("papers.lock")).unwrap();
+    let log = run(TOKEN, 2);
+    assert!(log.contains("Authorization: Basic ***"), "{log}");
+    let lock = host.lab.read("papers.lock");
+    (host.lab).write("papers.lock", &lock.replace("\tfailed", "\tskipped"));
+    host.lab.write("log", &(log + &run(TOKEN, 0)));
+    assert!(
+        host.lab
+            .read("results/own/table1.csv")
+            .contains("Projects,4")
+    );
+
+    assert!(
+        other
+            .requests()
+            .iter()
+            .all(|head| !head.contains("Authorization"))
+    );
+    assert!(host.lab.read("trace").contains("--filter=blob:none"));
+    for file in host.lab.snapshot("").keys() {
+        let bytes = fs::read(host.lab.path("").join(file)).unwrap();
+        let text = String::from_utf8_lossy(&bytes);
+        assert!(!text.contains(TOKEN) && !text.contains(ENCODED), "{file:?}");
+    }
 }
 
 #[test]
@@ -354,6 +513,118 @@ fn an_archive_gives_what_its_folder_gives() {
             .1
             .contains("not a whole tar archive")
     );
+}
+
+#[test]
+fn an_archive_is_resumed_and_a_wrong_start_is_thrown_away() {
+    let host = Host::new();
+    let mut tar = tar::Builder::new(Vec::new());
+    tar.append_dir_all(".", host.lab.path("alpha")).unwrap();
+    let packed = tar.into_inner().unwrap();
+    fs::write(host.lab.path("a.tar"), &packed).unwrap();
+    let sha256 = files::checksum(&host.lab.path("a.tar")).unwrap();
+    host.spec(&format!(
+        "corpus.archives.a = {{ group = 'own', url = '{}/a.tar', sha256 = '{sha256}' }}",
+        host.url
+    ));
+    host.intercept(move |head| {
+        let total = packed.len();
+        if head.contains("Range: bytes=100-") {
+            let status = format!("206 X\r\nContent-Range: bytes 100-{}/{total}", total - 1);
+            return Some(reply(&status, &packed[100..]));
+        }
+        let whole = reply("200 OK", &packed);
+        Some(whole[..whole.len() - total + 100].into())
+    });
+    let expected = host.dataset();
+    assert_eq!(host.requests().len(), 2);
+
+    files::remove(&host.lab.path("cache")).unwrap();
+    let partial = format!("cache/downloads/{sha256}-a.tar.incomplete");
+    host.lab.write(&partial, &"?".repeat(100));
+    assert_eq!(host.dataset(), expected);
+    assert_eq!(host.requests().len(), 3);
+    assert!(!host.lab.path(&partial).exists());
+}
+
+#[test]
+fn environments_and_what_is_excluded_are_left_out_of_every_kind_of_source() {
+    let host = Host::new();
+    for file in [
+        ".venv/lib/site-packages/pip/a.py",
+        "tests/a.py",
+        "src/a_pb2.py",
+    ] {
+        let code = format!("try:\n    open('{file}')\nexcept KeyError:\n    pass\n");
+        host.lab.write(&format!("repositories/a/{file}"), &code);
+    }
+    host.lab.write("repositories/a/.venv/pyvenv.cfg", "");
+    let commit = host.commit("a", 3);
+    host.git("a", "archive -o ../../a.tar HEAD");
+    let sha256 = files::checksum(&host.lab.path("a.tar")).unwrap();
+    for source in [
+        "[corpus.local.a]\npath = 'repositories/a'".into(),
+        format!("[corpus.git.a]\npath = 'repositories/a'\ncommit = '{commit}'"),
+        format!(
+            "[corpus.archives.a]\nurl = '{}/a.tar'\nsha256 = '{sha256}'",
+            host.url
+        ),
+    ] {
+        host.spec(&format!("{source}\ngroup = 'own'"));
+        assert_eq!(host.dataset()["census"]["samples"], 5, "{source}");
+        host.spec(&format!(
+            "{source}\ngroup = 'own'\nexclude = ['./tests/', '*_pb2.py']"
+        ));
+        host.run("run own.toml", 0);
+        let table = host.lab.read("results/own/table1.csv");
+        for row in ["Samples,3", "environments, left out\",1"] {
+            assert!(table.contains(row), "{row} in {table}");
+        }
+    }
+    let (statements, notes) = host.run("mine repositories/a", 0);
+    assert!(!statements.contains("pip") && notes.contains("a/.venv: left out"));
+    assert!(host.run("mine repositories/a/.venv", 0).0.contains("pip"));
+    host.spec("corpus.local.a = { group = 'own', path = 'alpha', exclude = ['[z-a]'] }");
+    assert!(
+        host.run("run own.toml", 2)
+            .1
+            .contains("own.toml:6: corpus.local.a.exclude: ")
+    );
+}
+
+#[test]
+fn label_cells_are_read_as_their_authors_meant() {
+    let host = Host::new();
+    host.spec("[corpus.samples.theirs]\ngroup = 'own'\npath = 'data'\ncolumns = { code = 'code', labels = 'caught' }");
+    let clean = "code,caught\na(),KeyError|OSError\nb(),\nc(),Busy\nd(),Locked\n";
+    host.lab.write("data", clean);
+    let expected = host.dataset();
+    assert_eq!(expected["census"]["unlabelled"], 1);
+    let lines = r#"{"code": "a()", "caught": ["KeyError", "OSError", NaN]}
+        {"code": "b()", "caught": NaN}
+        {"code": "c()", "caught": ["Busy", "nan"]}
+        {"code": "d()", "caught": "Locked"}"#;
+    for saved in [
+        clean.replace('|', " ").replace("b(),", "b(),nan"),
+        lines.into(),
+        format!("[{}]", lines.replace('\n', ",")),
+    ] {
+        host.lab.write("data", &saved);
+        let dataset = host.dataset();
+        assert_eq!(dataset["labels"], expected["labels"], "{saved}");
+        assert_eq!(dataset["samples"], expected["samples"], "{saved}");
+    }
+    for (cell, cause) in [
+        (
+            "KeyError Busy",
+            "line 6: `KeyError Busy` may be one label or several",
+        ),
+        ("Busy Locked", "`Busy Locked` may be one label or several"),
+    ] {
+        host.lab.write("data", &format!("{clean}e(),{cell}"));
+        let error = host.run("run own.toml", 2).1;
+        assert!(error.contains(cause), "{error}");
+    }
 }
 
 #[test]

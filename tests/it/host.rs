@@ -1,9 +1,11 @@
 //! Git repositories in a lab's folder, and a server on loopback that stands in for their host.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
-use std::process::Command;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex};
 use std::thread;
 
 use crate::lab::Lab;
@@ -11,40 +13,106 @@ use crate::lab::Lab;
 pub struct Host {
     pub lab: Lab,
     pub url: String,
+    server: Arc<Mutex<Server>>,
+}
+
+/// Gives the whole reply to a request's head, or nothing to let the server answer.
+type Interception = Box<dyn FnMut(&str) -> Option<Vec<u8>> + Send>;
+
+struct Server {
+    root: PathBuf,
+    interception: Interception,
+    /// The head of each request so far.
+    requests: Vec<String>,
+}
+
+/// `status` may be followed by more header lines.
+pub fn reply(status: &str, body: &[u8]) -> Vec<u8> {
+    let head = format!(
+        "HTTP/1.1 {status}\r\nWWW-Authenticate: Basic\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
+        body.len()
+    );
+    [head.as_bytes(), body].concat()
+}
+
+fn header<'a>(head: &'a str, name: &str) -> Option<&'a str> {
+    (head.lines()).find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+}
+
+impl Server {
+    fn serve(&mut self, mut stream: &TcpStream) {
+        let mut reader = BufReader::new(stream);
+        let lines = reader.by_ref().lines().map_while(Result::ok);
+        let head = Vec::from_iter(lines.take_while(|line| !line.is_empty())).join("\n");
+        let length = header(&head, "Content-Length").map_or(0, |length| length.parse().unwrap());
+        let mut body = vec![0; length];
+        reader.read_exact(&mut body).unwrap();
+        let reply = (self.interception)(&head).unwrap_or_else(|| self.answer(&head, &body));
+        self.requests.push(head);
+        drop(stream.write_all(&reply));
+    }
+
+    fn answer(&self, head: &str, body: &[u8]) -> Vec<u8> {
+        let path = head.split(' ').nth(1).unwrap();
+        if let Some(rest) = path.strip_prefix("/status/") {
+            return reply(&format!("{} X", &rest[..3]), b"");
+        } else if let Some(rest) = path.strip_prefix("/smart/") {
+            let name = rest.split('/').next().unwrap();
+            return upload_pack(&self.root.join("repositories").join(name), head, body);
+        }
+        match fs::read(self.root.join(&path[1..])) {
+            // As an object store does with a file that was uploaded so.
+            Ok(file) if path.ends_with(".gz") => reply("200 OK\r\nContent-Encoding: gzip", &file),
+            Ok(file) => reply("200 OK", &file),
+            Err(_) => reply("404 X", b""),
+        }
+    }
+}
+
+/// Answers one request of git's smart HTTP protocol. As on GitHub, an absent repository gives 401.
+fn upload_pack(repository: &Path, head: &str, body: &[u8]) -> Vec<u8> {
+    if !repository.exists() {
+        return reply("401 X", b"");
+    }
+    let lists_refs = head.starts_with("GET");
+    let mut git = Command::new("git")
+        .args(["upload-pack", "--stateless-rpc"])
+        .args(lists_refs.then_some("--advertise-refs"))
+        .arg(repository)
+        .envs(header(head, "Git-Protocol").map(|version| ("GIT_PROTOCOL", version)))
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    git.stdin.take().unwrap().write_all(body).unwrap();
+    let packets = git.wait_with_output().unwrap().stdout;
+    let (kind, opening) = match lists_refs {
+        true => ("advertisement", "001e# service=git-upload-pack\n0000"),
+        false => ("result", ""),
+    };
+    let status = format!("200 OK\r\nContent-Type: application/x-git-upload-pack-{kind}");
+    reply(&status, &[opening.as_bytes(), &packets].concat())
 }
 
 impl Host {
-    /// `/status/N/..` answers with that status, and any other path with the lab's file. Git finds
-    /// `/lab/NAME` in the folder `repositories`. A hook or a prompt leaves the file `sprung`.
+    /// `/status/N/..` answers with that status, and any other path with the lab's file. The folder
+    /// `repositories/NAME` is served at `/smart/NAME`, and is git's mirror of `/lab/NAME`. A hook or
+    /// a prompt leaves the file `sprung`.
     pub fn new() -> Self {
         let (lab, listener) = (Lab::new(), TcpListener::bind("127.0.0.1:0").unwrap());
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let root = lab.path("");
+        let server = Arc::new(Mutex::new(Server {
+            root: lab.path(""),
+            interception: Box::new(|_| None),
+            requests: Vec::new(),
+        }));
+        let shared = Arc::clone(&server);
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-                let request: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-                let path = request[0].split(' ').nth(1).unwrap();
-                let (status, body) = match path.strip_prefix("/status/") {
-                    Some(rest) => (&rest[..3], Vec::new()),
-                    None => {
-                        fs::read(root.join(&path[1..])).map_or(("404", vec![]), |it| ("200", it))
-                    }
-                };
-                // As an object store does with a file that was uploaded so.
-                let encoding = if path.ends_with(".gz") {
-                    "gzip"
-                } else {
-                    "identity"
-                };
-                let head = format!(
-                    "HTTP/1.1 {status} X\r\nContent-Encoding: {encoding}\r\nWWW-Authenticate: Basic\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
-                    body.len()
-                );
-                drop((&stream).write_all(&[head.as_bytes(), &body].concat()));
+                shared.lock().unwrap().serve(&stream);
             }
         });
-        let host = Self { lab, url };
+        let host = Self { lab, url, server };
         let trap = host.lab.path("hooks/reference-transaction");
         let sprung = host.lab.path("sprung");
         host.lab.write(
@@ -54,6 +122,15 @@ impl Host {
         fs::set_permissions(&trap, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
         host.serve_repositories(true);
         host
+    }
+
+    pub fn intercept(&self, reply: impl FnMut(&str) -> Option<Vec<u8>> + Send + 'static) {
+        self.server.lock().unwrap().interception = Box::new(reply);
+    }
+
+    /// Returns the head of each request since the last call.
+    pub fn requests(&self) -> Vec<String> {
+        std::mem::take(&mut self.server.lock().unwrap().requests)
     }
 
     /// Otherwise the server answers "not found" to all of them, as a portal would.
@@ -99,6 +176,15 @@ impl Host {
 
     /// Standard output and standard error of a command, with git at hand and no proxy.
     pub fn run(&self, arguments: &str, status: i32) -> (String, String) {
+        self.run_with(&[], arguments, status)
+    }
+
+    pub fn run_with(
+        &self,
+        variables: &[(&str, &str)],
+        arguments: &str,
+        status: i32,
+    ) -> (String, String) {
         let mut command = self.lab.command(arguments);
         for proxy in ["http_proxy", "https_proxy", "all_proxy"] {
             command.env_remove(proxy).env_remove(proxy.to_uppercase());
@@ -109,7 +195,10 @@ impl Host {
         command
             .env("GIT_DEFAULT_HASH", "sha256")
             .env("GIT_COMMON_DIR", self.lab.path("sprung"));
-        command.env_remove("GIT_SSH_COMMAND");
+        command
+            .env_remove("GIT_SSH_COMMAND")
+            .env_remove("GITHUB_TOKEN");
+        command.envs(variables.iter().copied());
         let output = command.output().unwrap();
         let [stdout, stderr] =
             [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());

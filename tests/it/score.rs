@@ -42,6 +42,7 @@ fn a_file_scores_the_same_however_it_was_saved() {
     );
     for saved in [
         CLEAN.replace(',', "\t"),
+        CLEAN.replace('|', " "),
         CLEAN.replace(',', ";").replace('.', ","),
         CLEAN.replace(',', " , ").replace('\n', ",\r\n\r\n"),
         CLEAN.replacen("fold,labels,KeyError", "Fold,LABELS,keyerror", 1),
@@ -50,6 +51,20 @@ fn a_file_scores_the_same_however_it_was_saved() {
     ] {
         assert_eq!(score(&lab, &saved, ""), clean, "{saved}");
     }
+}
+
+#[test]
+fn what_pandas_writes_for_an_empty_cell_is_no_label() {
+    let lab = Lab::new();
+    let with = |cell: &str| score(&lab, &format!("{CLEAN}e,1,{cell},0.7,0.1\n"), "");
+    for cell in ["nan", "None", "<NA>", "[nan]"] {
+        assert_eq!(with(cell), with(""), "{cell}");
+    }
+    // A label of that name has a column.
+    assert_eq!(
+        score(&lab, &CLEAN.replace("Busy", "None"), ""),
+        score(&lab, CLEAN, "")
+    );
 }
 
 #[test]

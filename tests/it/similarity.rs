@@ -199,7 +199,7 @@ fn scrambling_the_test_labels_changes_no_model_threshold_or_score() {
 
 #[test]
 fn the_full_spec_fine_tunes_checkpoints_and_marks_one_that_cannot_be_had() {
-    let Host { lab, url } = host();
+    let Host { lab, url, .. } = host();
     for name in ["similarity.toml", "similarity-full.toml"] {
         lab.write(
             name,

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 
-use catchwise::sources::{Files, Mapped, fingerprint};
+use catchwise::sources::{Files, Mapped};
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
@@ -30,8 +30,8 @@ fn unreadable(files: &Mapped<String>) -> Vec<&str> {
         .collect()
 }
 
-fn write_folder(folder: &Path) {
-    for (name, text) in FILES {
+fn write_folder(folder: &Path, files: &[(&str, &str)]) {
+    for (name, text) in files {
         let path = folder.join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();
@@ -65,7 +65,7 @@ fn declare_sizes(path: &Path, sizes: &[u32]) {
 fn a_folder_and_its_wheel_give_the_same_files_in_path_order() {
     let scratch = tempfile::tempdir().unwrap();
     let (folder, wheel) = (scratch.path().join("folder"), scratch.path().join("a.whl"));
-    write_folder(&folder);
+    write_folder(&folder, &FILES);
     write_wheel(&wheel, &FILES);
     for source in [&folder, &wheel] {
         assert_eq!(
@@ -75,13 +75,50 @@ fn a_folder_and_its_wheel_give_the_same_files_in_path_order() {
     }
     assert_eq!(contents(&folder.join("notes.txt")).results, ["notes.txt=n"]);
 
-    let before = fingerprint(&wheel).unwrap();
-    assert_eq!(fingerprint(&folder).unwrap(), before);
+    let fingerprint = |source| Files::open(source).unwrap().fingerprint();
+    let before = fingerprint(&wheel);
+    assert_eq!(fingerprint(&folder), before);
     fs::write(folder.join("z.py"), "y").unwrap();
-    let edited = fingerprint(&folder).unwrap();
+    let edited = fingerprint(&folder);
     fs::rename(folder.join("z.py"), folder.join("y.py")).unwrap();
     assert_ne!(edited, before);
-    assert_ne!(edited, fingerprint(&folder).unwrap());
+    assert_ne!(edited, fingerprint(&folder));
+}
+
+#[test]
+fn environments_are_left_out_of_a_folder_and_an_archive_but_not_of_a_wheel() {
+    let scratch = tempfile::tempdir().unwrap();
+    let [folder, zip, wheel] = ["folder", "a.zip", "a.whl"].map(|name| scratch.path().join(name));
+    let files = [
+        "any/bin/a.py",
+        "any/pyvenv.cfg",
+        "any-other/a.py",
+        "conda/conda-meta/history",
+        "conda/lib/site-packages/a.py",
+        "lib/site-packages/a.py",
+        "src/venv/__init__.py",
+        "venv/a.py",
+    ]
+    .map(|name| (name, ""));
+    write_folder(&folder, &files);
+    write_wheel(&zip, &files);
+    write_wheel(&wheel, &files);
+    for source in [&folder, &zip] {
+        assert_eq!(
+            contents(source).results,
+            ["any-other/a.py=", "src/venv/__init__.py="]
+        );
+        assert_eq!(
+            Vec::from_iter(Files::open(source).unwrap().environments()),
+            ["any", "conda", "lib/site-packages", "venv"]
+        );
+    }
+    assert_eq!(contents(&wheel).results.len(), 6);
+
+    // Installing a package changes nothing that a run depends on.
+    let before = Files::open(&folder).unwrap().fingerprint();
+    write_folder(&folder, &[("any/lib/new.py", "")]);
+    assert_eq!(Files::open(&folder).unwrap().fingerprint(), before);
 }
 
 #[cfg(unix)]
@@ -90,7 +127,7 @@ fn huge_files_and_links_out_of_a_folder_cost_only_themselves() {
     use std::os::unix::fs::symlink;
     let scratch = tempfile::tempdir().unwrap();
     let folder = scratch.path().join("a");
-    write_folder(scratch.path());
+    write_folder(scratch.path(), &FILES);
     File::create(folder.join("huge.py"))
         .unwrap()
         .set_len(65 << 20)

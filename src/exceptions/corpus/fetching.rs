@@ -3,26 +3,24 @@
 //! This comes before the steps, in one process, so the load on a host is the same however many
 //! machines then mine.
 
-use std::fs::{self, File};
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 
+use super::ledger::{Ledger, Request};
 use super::links::LinksSpec;
 use super::lock::{Entry, Lock, Status};
 use crate::exceptions::Experiment;
 use crate::sources::git::{self, Missing};
+use crate::sources::wait_for_turn;
 
-/// The rest after each attempt that fails, in pauses. There is one attempt more than these.
-const BACK_OFF: [f64; 2] = [4.0, 16.0];
-/// So many repositories in a row without a success are the network's fault, whatever it answers.
-const MAX_STREAK: usize = 25;
-/// The lock is saved as often as takes at most one part in so many of the time.
-const SAVING_PARTS: u32 = 20;
+/// The rests between passes, in minutes, since a host's rate limit lasts that long. They start
+/// again after a pass that settles a repository, and the fetch gives up after the last.
+const BACK_OFF_MINUTES: [u64; 3] = [1, 5, 15];
 
 /// Brings every lock file of an experiment, and the cache, up to date. `tell` gets lines of progress.
 pub fn fetch(experiment: &Experiment, cache: &Path, tell: &dyn Fn(&str)) -> Result<()> {
@@ -42,34 +40,20 @@ fn fetch_table(spec: &LinksSpec, folder: &Path, cache: &Path, tell: &dyn Fn(&str
             "passed over {count} links that name no repository; the first is {first:?}"
         ));
     }
-    let _turn = wait_for_turn(cache)
+    // Two runs on one cache take turns, so that neither undoes the other's lock file.
+    let _turn = wait_for_turn(&cache.join("fetch.lock"))
         .with_context(|| format!("cannot write to the cache {}", cache.display()))?;
     let path = folder.join(&spec.lock);
     let mut lock = Lock::read(&path)?;
-    let wanted = addresses.iter().filter_map(|url| match lock.0.get(url) {
-        None => Some((url.as_str(), String::new())),
-        Some(Entry { status, commit, .. }) => {
-            let is_lost = *status == Status::Fetched && !git::cached_path(commit, cache).exists();
-            (is_lost || *status == Status::Failed).then(|| (url.as_str(), commit.clone()))
-        }
-    });
+    let wanted = addresses
+        .iter()
+        .filter_map(|url| Request::of(url, &lock, cache));
     let wanted: Vec<_> = wanted.collect();
     if !wanted.is_empty() {
         git::ensure_installed()?;
-        let mut ledger = Ledger {
-            lock: &mut lock,
-            path: &path,
-            doubted: Vec::new(),
-            lost: Vec::new(),
-            streak: 0,
-            next_save: Instant::now(),
-        };
-        let outcome = fetch_all(&wanted, spec, cache, |done, url, entry| {
-            let state = [&entry.note, &entry.commit][usize::from(entry.note.is_empty())];
-            tell(&format!("[{done}/{}] {url}: {state}", wanted.len()));
-            ledger.record(url, entry)
-        });
-        ledger.close(outcome)?;
+        let mut ledger = Ledger::new(&mut lock, &path);
+        fetch_in_passes(wanted, &mut ledger, spec, cache, tell)?;
+        ledger.ensure_none_lost()?;
     }
 
     let with = |status| -> Vec<_> {
@@ -94,46 +78,82 @@ fn fetch_table(spec: &LinksSpec, folder: &Path, cache: &Path, tell: &dyn Fn(&str
     Ok(())
 }
 
-/// Two runs on one cache take turns, so that neither undoes the other's lock file.
-fn wait_for_turn(cache: &Path) -> Result<File> {
-    fs::create_dir_all(cache)?;
-    let file = File::create(cache.join("fetch.lock"))?;
-    file.lock()?;
-    Ok(file)
-}
-
-/// Fetches `(address, commit)` pairs side by side, until `record` fails.
-fn fetch_all(
-    wanted: &[(&str, String)],
+/// Asks for every repository, then rests and asks again for those that failed or seemed missing.
+fn fetch_in_passes(
+    mut pending: Vec<Request>,
+    ledger: &mut Ledger,
     spec: &LinksSpec,
     cache: &Path,
-    mut record: impl FnMut(usize, &str, Entry) -> Result<()>,
+    tell: &dyn Fn(&str),
+) -> Result<()> {
+    let mut rests = back_off(spec.pause);
+    loop {
+        let (total, mut done) = (pending.len(), 0);
+        fetch_side_by_side(&pending, spec, cache, |request, entry| {
+            let state = ledger.record(request, entry)?;
+            done += 1;
+            tell(&format!("[{done}/{total}] {}: {state}", request.url));
+            Ok(ledger.stall().is_none())
+        })?;
+        let stall = ledger.stall();
+        pending = ledger.end_pass(pending)?;
+        if pending.is_empty() {
+            return Ok(());
+        } else if pending.len() < total {
+            rests = back_off(spec.pause);
+        }
+        let Some(rest) = rests.next() else {
+            return stall.map_or(Ok(()), |stall| {
+                bail!("{stall}; check the network, and run again to go on")
+            });
+        };
+        if let Some(stall) = stall {
+            tell(&stall);
+        }
+        tell(&format!(
+            "asking again for {} repositories in {}; it is safe to stop, and run again later",
+            pending.len(),
+            humantime::format_duration(rest)
+        ));
+        thread::sleep(rest);
+    }
+}
+
+/// A pause under a second marks a host that needs no sparing, so it shortens the rests too.
+fn back_off(pause: f64) -> impl Iterator<Item = Duration> {
+    let rest = move |minutes| Duration::from_mins(minutes).mul_f64(pause.min(1.0));
+    BACK_OFF_MINUTES.into_iter().map(rest)
+}
+
+/// Asks for each repository once, for as long as `record` returns true.
+fn fetch_side_by_side(
+    requests: &[Request],
+    spec: &LinksSpec,
+    cache: &Path,
+    mut record: impl FnMut(&Request, Entry) -> Result<bool>,
 ) -> Result<()> {
     let next = &AtomicUsize::new(0);
-    let rest = |pauses: f64| thread::sleep(Duration::from_secs_f64(spec.pause * pauses));
     thread::scope(|scope| {
         let (sender, receiver) = mpsc::sync_channel(0);
         for _ in 0..spec.parallel {
             let sender = sender.clone();
             scope.spawn(move || {
-                while let Some((url, commit)) = wanted.get(next.fetch_add(1, Ordering::Relaxed)) {
-                    let mut entry = attempt(url, commit.clone(), cache);
-                    for pauses in BACK_OFF {
-                        if entry.status == Status::Failed {
-                            rest(pauses);
-                            entry = attempt(url, entry.commit, cache);
-                        }
-                    }
-                    if sender.send((url, entry)).is_err() {
+                while let Some(request) = requests.get(next.fetch_add(1, Ordering::Relaxed)) {
+                    let entry = attempt(&request.url, request.commit.clone(), cache);
+                    if sender.send((request, entry)).is_err() {
                         return;
                     }
-                    rest(1.0);
+                    thread::sleep(Duration::from_secs_f64(spec.pause));
                 }
             });
         }
         drop(sender);
-        (receiver.into_iter().zip(1..))
-            .try_for_each(|((url, entry), done)| record(done, url, entry))
+        for (request, entry) in receiver {
+            if !record(request, entry)? {
+                break;
+            }
+        }
+        Ok(())
     })
 }
 
@@ -157,76 +177,15 @@ fn attempt(url: &str, mut commit: String, cache: &Path) -> Entry {
     }
 }
 
-/// Decides which outcomes enter the lock. A proxy or a portal can answer "not found" to everything,
-/// so a repository counts as missing only beside others that can be fetched.
-struct Ledger<'a> {
-    lock: &'a mut Lock,
-    path: &'a Path,
-    /// Reported missing since the last success.
-    doubted: Vec<(String, Entry)>,
-    /// Fetched once, but not now. Their rows stay, since results may rest on their samples.
-    lost: Vec<(String, Entry)>,
-    streak: usize,
-    next_save: Instant,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl Ledger<'_> {
-    fn record(&mut self, url: &str, entry: Entry) -> Result<()> {
-        // Those that failed before may be all that is left, and say nothing about the network.
-        let before = self.lock.0.get(url).map(|it| it.status);
-        if entry.status == Status::Fetched {
-            self.lock.0.extend(self.doubted.drain(..));
-            self.streak = 0;
-        } else if before != Some(Status::Failed) {
-            self.streak += 1;
-        }
-        ensure!(
-            self.streak < MAX_STREAK,
-            "{MAX_STREAK} repositories in a row could not be fetched, the last being {url} ({}); check the network, and run again to go on",
-            entry.note
-        );
-        if before == Some(Status::Fetched) && entry.status != Status::Fetched {
-            self.lost.push((url.into(), entry));
-        } else if entry.status == Status::Missing {
-            self.doubted.push((url.into(), entry));
-        } else {
-            self.lock.0.insert(url.into(), entry);
-        }
-        let start = Instant::now();
-        if start >= self.next_save {
-            self.lock.write(self.path)?;
-            self.next_save = start + start.elapsed() * SAVING_PARTS;
-        }
-        Ok(())
-    }
-
-    fn close(mut self, outcome: Result<()>) -> Result<()> {
-        let outcome = outcome.and_then(|()| self.settle());
-        self.lock.write(self.path).and(outcome)?;
-        match self.lost.first() {
-            Some((url, entry)) => bail!(
-                "{} repositories that were fetched before are not in the cache and cannot be fetched now, such as {url} ({}); check the network and run again, or copy `repositories` from a cache that has them, or give up their samples by changing their status in {} from `fetched` to `skipped`",
-                self.lost.len(),
-                entry.note,
-                self.path.display()
-            ),
-            None => Ok(()),
-        }
-    }
-
-    /// The last outcomes have no later success beside them, so a fetched repository is asked again.
-    fn settle(&mut self) -> Result<()> {
-        let Some((url, entry)) = self.doubted.first() else {
-            return Ok(());
-        };
-        let fetched = (self.lock.0.iter()).filter(|(_, entry)| entry.status == Status::Fetched);
-        let mut witnesses = fetched.take(MAX_STREAK);
-        ensure!(
-            witnesses.any(|(url, _)| git::head(url).is_ok()),
-            "no repository answers, and {url} seems missing ({}); check the network and the table, and run again",
-            entry.note
-        );
-        self.lock.0.extend(self.doubted.drain(..));
-        Ok(())
+    #[test]
+    fn the_rests_last_minutes_unless_the_pause_is_short() {
+        let seconds = |pause| Vec::from_iter(back_off(pause).map(|rest| rest.as_secs()));
+        assert_eq!(seconds(1.0), [60, 300, 900]);
+        assert_eq!(seconds(600.0), [60, 300, 900]);
+        assert_eq!(seconds(0.5), [30, 150, 450]);
     }
 }

@@ -37,7 +37,7 @@ pub struct LinksSpec {
     /// Repositories that are fetched side by side.
     #[serde(default = "default_parallel")]
     pub parallel: usize,
-    /// Seconds of rest after each repository. After a failure the rest is longer.
+    /// Seconds of rest after each repository. Under 1, it also shortens the minutes of rest between passes.
     #[serde(default = "default_pause")]
     pub pause: f64,
 }
@@ -169,6 +169,7 @@ impl Linked {
                 include_str!("links.rs"),
                 include_str!("lock.rs"),
                 include_str!("mining.rs"),
+                env!("SOURCE_python"),
                 env!("SOURCE_sources"),
             ])
     }

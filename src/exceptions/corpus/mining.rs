@@ -10,11 +10,11 @@ use super::samples;
 use super::{Project, Source};
 use crate::harness::{Context, Graph, Output, Step, StepId, files};
 use crate::python::{self, TryStatement};
-use crate::sources::{Files, fingerprint, git};
+use crate::sources::{Files, git, is_python};
 
 const FILE: &str = "mined.json";
 const CODE: [&str; 5] = [
-    include_str!("../data/labels.rs"),
+    include_str!("label_cell.rs"),
     include_str!("mining.rs"),
     include_str!("samples.rs"),
     env!("SOURCE_python"),
@@ -35,6 +35,8 @@ pub struct Mined {
     /// The paths of files that declare themselves generated.
     pub generated: BTreeSet<String>,
     pub problems: Vec<String>,
+    /// The paths of the environments that were left out.
+    pub environments: BTreeSet<String>,
     /// The SHA-256 or commit that was pinned, or the fingerprint of a local source.
     pub checksum: String,
     /// The statements came with their labels.
@@ -75,6 +77,7 @@ impl Mined {
     }
 
     fn add(&mut self, files: &Files) {
+        self.environments = files.environments().clone();
         let modules = files.map(|path, bytes| (path.to_owned(), python::read(path, bytes)));
         let unreadable = modules.unreadable.iter();
         (self.problems).extend(unreadable.map(|file| format!("{}: {}", file.path, file.reason)));
@@ -94,6 +97,7 @@ pub struct Part {
     /// The name of the source.
     pub name: String,
     source: Source,
+    exclude: Vec<String>,
     folder: PathBuf,
     /// The step that lists the repositories, and which share of them this is.
     share: Option<(StepId, usize)>,
@@ -112,6 +116,7 @@ pub fn plan(project: &Project, folder: &Path, graph: &mut Graph) -> Vec<(Part, S
         let part = Part {
             name: project.name.clone(),
             source: project.source.clone(),
+            exclude: project.exclude.clone(),
             folder: folder.into(),
             share,
         };
@@ -134,7 +139,7 @@ impl Part {
         };
         let part = self.clone();
         let mut step = Step::new(name, move |context| work(&part, context))
-            .settings(&self.source)
+            .settings(&(&self.source, &self.exclude))
             .code(&CODE);
         if let Some((list, index)) = self.share {
             step = step.settings(&index).inputs([list]);
@@ -142,8 +147,8 @@ impl Part {
         match &self.source {
             Source::Wheel(wheel) => step.seconds(1.0 + wheel.bytes as f64 / WHEEL_BYTES_A_SECOND),
             Source::Local(path) => {
-                let path = self.folder.join(path);
-                step.watch(move || fingerprint(&path))
+                let (part, path) = (self.clone(), self.folder.join(path));
+                step.watch(move || Ok(part.files(&path)?.fingerprint()))
             }
             Source::Samples { path, .. } => {
                 let path = self.folder.join(path);
@@ -169,14 +174,18 @@ impl Part {
             (Source::Linked(_), Some(url)) if !project.missing => fetch(url)?,
             (Source::Linked(_) | Source::Samples { .. }, _) => return Ok(None),
         };
-        Files::open(&path).map(Some)
+        self.files(&path).map(Some)
+    }
+
+    fn files(&self, path: &Path) -> Result<Files> {
+        Files::matching(path, is_python, &self.exclude)
     }
 
     /// This part's projects, before any of their files is read.
     fn projects(&self, context: &Context) -> Result<Vec<Mined>> {
         let checksum = match &self.source {
             Source::Wheel(wheel) => wheel.sha256.clone(),
-            Source::Local(path) => fingerprint(&self.folder.join(path))?,
+            Source::Local(path) => self.files(&self.folder.join(path))?.fingerprint(),
             Source::Archive(download) => download.sha256().into(),
             Source::Git { commit, .. } | Source::LocalGit { commit, .. } => commit.clone(),
             Source::Samples { path, columns } => {

@@ -1,6 +1,8 @@
 //! The projects that an experiment reads.
 
 mod fetching;
+pub mod label_cell;
+mod ledger;
 pub mod links;
 mod lock;
 pub mod mining;
@@ -17,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::harness::study::check_names;
 use crate::harness::{Ordered, Section, nearest};
-use crate::sources::{Download, Wheel, git, read_corpus};
+use crate::sources::{Download, Exclusion, Wheel, git, read_corpus};
 use links::{Linked, LinksSpec};
 use samples::{Columns, SamplesSpec};
 
@@ -48,6 +50,9 @@ pub struct LocalSpec {
     pub group: String,
     /// A folder, a wheel, an archive, a file or a notebook.
     pub path: PathBuf,
+    /// Files and folders to leave out, as patterns of a `.gitignore` file.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exclude: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -59,6 +64,9 @@ pub struct ArchiveSpec {
     pub url: String,
     /// The SHA-256 of that file.
     pub sha256: String,
+    /// Files and folders to leave out, as patterns of a `.gitignore` file.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exclude: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -72,6 +80,9 @@ pub struct GitSpec {
     pub path: Option<PathBuf>,
     /// All 40 digits of the commit.
     pub commit: String,
+    /// Files and folders to leave out, as patterns of a `.gitignore` file.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exclude: Vec<String>,
 }
 
 /// One source. A table of links, or of samples, can hold many projects.
@@ -80,6 +91,8 @@ pub struct Project {
     pub name: String,
     pub group: String,
     pub source: Source,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exclude: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -141,6 +154,7 @@ impl CorpusSpec {
                     name,
                     group: package.group,
                     source: Source::Wheel(package.wheel),
+                    exclude: Vec::new(),
                 });
             }
         }
@@ -152,18 +166,22 @@ impl CorpusSpec {
         projects.retain(|project| self.only.is_empty() || self.only.contains(&project.name));
 
         projects.extend(named(&self.local, &section.at("local"), |local| {
-            Ok((&local.group, Source::Local(local.path.clone())))
+            Ok((
+                &local.group,
+                Source::Local(local.path.clone()),
+                &local.exclude,
+            ))
         })?);
         projects.extend(named(&self.archives, &section.at("archives"), |archive| {
             let download = Download::archive(&archive.url, &archive.sha256)?;
-            Ok((&archive.group, Source::Archive(download)))
+            Ok((&archive.group, Source::Archive(download), &archive.exclude))
         })?);
         projects.extend(named(&self.git, &section.at("git"), |git| {
-            Ok((&git.group, git.source()?))
+            Ok((&git.group, git.source()?, &git.exclude))
         })?);
         projects.extend(named(&self.samples, &section.at("samples"), |samples| {
             let (path, columns) = (samples.path.clone(), samples.columns.clone());
-            Ok((&samples.group, Source::Samples { path, columns }))
+            Ok((&samples.group, Source::Samples { path, columns }, &[]))
         })?);
         check_names(&self.links, &section.at("links"))?;
         for (name, links) in self.links.iter() {
@@ -173,6 +191,7 @@ impl CorpusSpec {
                     name: format!("{name}.{group}"),
                     group: group.clone(),
                     source: Source::Linked(links.linked(framework)?),
+                    exclude: Vec::new(),
                 });
             }
         }
@@ -191,20 +210,22 @@ impl CorpusSpec {
     }
 }
 
-/// The projects of a table whose entries each give a group and a source.
+/// The projects of a table whose entries each give a group, a source and what to exclude from it.
 fn named<'a, T>(
     table: &'a Ordered<T>,
     section: &Section,
-    read: impl Fn(&'a T) -> Result<(&'a String, Source)>,
+    read: impl Fn(&'a T) -> Result<(&'a String, Source, &'a [String])>,
 ) -> Result<Vec<Project>> {
     check_names(table, section)?;
     let projects = table.iter().map(|(name, entry)| {
-        let (group, source) =
+        let (group, source, exclude) =
             read(entry).map_err(|error| section.at(name).error(format!("{error:#}")))?;
+        Exclusion::new(exclude).map_err(|error| section.at(name).at("exclude").error(error))?;
         Ok(Project {
             name: name.into(),
             group: group.clone(),
             source,
+            exclude: exclude.into(),
         })
     });
     projects.collect()

@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::label_cell::{self, SEPARATORS};
 use super::mining::Mined;
-use crate::exceptions::data::labels::{SEPARATORS, split_labels};
 use crate::harness::files;
 use crate::python::{self, TryStatement};
 use crate::sources::records::{self, Field};
@@ -48,7 +48,7 @@ pub fn read(path: &Path, columns: &Columns) -> Result<Vec<Mined>> {
         (columns.id.as_deref()).map_or(Field::Unused, Field::Required),
     ];
     let (mut projects, mut ids) = (BTreeMap::<_, Mined>::new(), HashSet::new());
-    let mut spellings = BTreeMap::new();
+    let (mut spellings, mut phrases) = (BTreeMap::new(), BTreeSet::new());
     records::read(path, fields, |[code, labels, project, id]| {
         let number = ids.len() + 1;
         let id = match &columns.id {
@@ -62,6 +62,7 @@ pub fn read(path: &Path, columns: &Columns) -> Result<Vec<Mined>> {
         let name = (columns.project.as_ref()).map(|column| filled(column, &project));
         let mined = projects.entry(name.transpose()?).or_default();
         let code = match &code {
+            Value::String(code) if label_cell::is_blank(code) => "",
             Value::String(code) => code,
             Value::Null => "",
             _ => bail!("`{}` must be code, as one string", columns.code),
@@ -76,6 +77,13 @@ pub fn read(path: &Path, columns: &Columns) -> Result<Vec<Mined>> {
                 first == name,
                 "the labels `{first}` and `{name}` differ only in letter case; spell them alike"
             );
+        }
+        // Only a cell that quotes nothing leaves it open where one label ends.
+        if labels
+            .as_str()
+            .is_some_and(|cell| !cell.contains(['\'', '"']))
+        {
+            phrases.extend(exceptions.iter().filter(|name| name.contains(' ')).cloned());
         }
         let statement = TryStatement {
             line: number,
@@ -92,6 +100,13 @@ pub fn read(path: &Path, columns: &Columns) -> Result<Vec<Mined>> {
         Ok(())
     })?;
     ensure!(!ids.is_empty(), "{} holds no sample", path.display());
+    for phrase in phrases {
+        ensure!(
+            !(phrase.split_whitespace()).all(|word| spellings.contains_key(&word.to_lowercase())),
+            "in {}, `{phrase}` may be one label or several, since each of its words is a label too; put `|` between labels, or write them as a list like ['A', 'B']",
+            path.display()
+        );
+    }
     let checksum = files::checksum(path)?;
     let projects = projects.into_iter().map(|(project, mined)| Mined {
         project,
@@ -110,12 +125,23 @@ fn filled(column: &str, value: &Value) -> Result<String> {
 
 /// Sorted, with no repeats.
 fn names(labels: &Value) -> Result<Vec<String>> {
-    let mut names: BTreeSet<String> = match labels {
-        Value::Array(names) => names.iter().map(records::text).collect(),
+    let mut names = BTreeSet::new();
+    match labels {
+        Value::Array(items) => {
+            for item in items.iter().map(records::text) {
+                names.extend(label_cell::read_item(&item).into_iter().map(String::from));
+            }
+        }
         Value::Object(_) => bail!("the labels must be a list of names, not an object"),
-        cell => split_labels(&records::text(cell)).map(Into::into).collect(),
-    };
-    names.remove("");
+        cell => {
+            let cell = records::text(cell);
+            names.extend(
+                label_cell::read(&cell, |_| false)?
+                    .into_iter()
+                    .map(String::from),
+            );
+        }
+    }
     for name in &names {
         // Labels head the columns of predictions, where a spreadsheet would run a formula.
         let is_formula = name.starts_with(['=', '+', '-', '@']) && name.parse::<f64>().is_err();
@@ -123,8 +149,8 @@ fn names(labels: &Value) -> Result<Vec<String>> {
             !is_formula
                 && !name.contains(char::is_control)
                 && !name.contains(SEPARATORS)
-                && split_labels(name).eq([&**name]),
-            "rename the label {name:?}: none may hold `|`, `,`, `;` or a control character, stand in brackets, or start like a formula"
+                && label_cell::read(name, |_| true)? == [name],
+            "rename the label {name:?}: none may hold `|`, `,`, `;` or a control character, stand in brackets or quotes, or start like a formula"
         );
     }
     Ok(Vec::from_iter(names))

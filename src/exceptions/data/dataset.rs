@@ -16,9 +16,10 @@ use crate::harness::{Context, Output, Step, files};
 use crate::text::{clusters, tokens};
 
 const FILE: &str = "dataset.json";
-const CODE: [&str; 8] = [
+const CODE: [&str; 9] = [
     include_str!("dataset.rs"),
     include_str!("labels.rs"),
+    include_str!("../corpus/label_cell.rs"),
     include_str!("../corpus/mining.rs"),
     include_str!("../predictions.rs"),
     env!("SOURCE_eval"),
@@ -60,6 +61,9 @@ pub struct Census {
     /// The linked repositories that the lock file passes over.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub missing: BTreeSet<String>,
+    /// The installed environments that were found inside projects, and not read.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub environments: BTreeSet<String>,
     /// Files and statements that could not be read, and so are in no other count.
     pub unreadable: usize,
     pub statements: usize,
@@ -300,6 +304,8 @@ impl Intake {
             return;
         }
         census.projects.insert(name.clone(), mined.checksum.clone());
+        let environments = mined.environments.iter();
+        (census.environments).extend(environments.map(|path| format!("{name}/{path}")));
         census.unreadable += mined.problems.len();
         census.statements += mined.statements.len();
         for (path, statement) in take(&mut mined.statements) {

@@ -7,9 +7,6 @@ use serde::{Deserialize, Serialize};
 use crate::harness::{Section, nearest};
 use crate::python::builtins;
 
-/// What may stand between the labels in a cell.
-pub const SEPARATORS: [char; 3] = ['|', ',', ';'];
-
 /// Which of the exceptions that a handler names count as labels.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -79,18 +76,6 @@ impl LabelSpec {
         };
         exceptions.iter().filter(counts).cloned().collect()
     }
-}
-
-/// The names in a cell such as `A|B`, `A, B` or `['A', 'B']`.
-pub fn split_labels(cell: &str) -> impl Iterator<Item = &str> {
-    let inside = |[open, close]: [char; 2]| cell.strip_prefix(open)?.strip_suffix(close);
-    let list = [['[', ']'], ['(', ')'], ['{', '}']]
-        .into_iter()
-        .find_map(inside);
-    // NumPy leaves the commas out of a list.
-    let ends_name = move |c| SEPARATORS.contains(&c) || list.is_some() && "'\"".contains(c);
-    let names = list.unwrap_or(cell).split(ends_name).map(str::trim);
-    names.filter(|name| !name.is_empty())
 }
 
 #[cfg(test)]

@@ -29,6 +29,14 @@ pub fn table(datasets: &[DatasetReport]) -> Table {
             Some(census.missing.len())
         }));
     }
+    if censuses
+        .clone()
+        .any(|census| !census.environments.is_empty())
+    {
+        table.row(row("Installed environments, left out", &|census| {
+            Some(census.environments.len())
+        }));
+    }
     table
         .row(row("Try statements with a handler", &|census| {
             Some(census.statements)

@@ -14,7 +14,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use super::http;
+use super::download::wait_for_turn;
+use super::http::{self, Client, Failure};
 use settings::Settings;
 
 const OPTIONAL_FILES: [&str; 3] = [
@@ -26,9 +27,9 @@ const OPTIONAL_FILES: [&str; 3] = [
 /// The folder of a model's config, weights and tokenizer. An error is one line, with no path of the cache.
 pub fn fetch(name: &str, revision: Option<&str>) -> Result<PathBuf> {
     let settings = Settings::read(http::variable)?;
-    let agent = http::agent(&settings.endpoint, http::variable)
+    let client = Client::new(&settings.endpoint, http::variable)
         .context("cannot reach the model hub at HF_ENDPOINT")?;
-    Hub { settings, agent }.fetch(name, revision.unwrap_or("main"))
+    Hub { settings, client }.fetch(name, revision.unwrap_or("main"))
 }
 
 /// Refuses what no hub could have.
@@ -124,16 +125,14 @@ struct ListedFile {
 /// ranged replies, and 1.0 brings hundreds of crates for these two requests.
 struct Hub {
     settings: Settings,
-    agent: ureq::Agent,
+    client: Client,
 }
 
 impl Hub {
     fn fetch(&self, name: &str, revision: &str) -> Result<PathBuf> {
         check_name(name, Some(revision))?;
-        let repository = self
-            .settings
-            .cache
-            .join(format!("models--{}", name.replace('/', "--")));
+        let folder_name = format!("models--{}", name.replace('/', "--"));
+        let repository = self.settings.cache.join(&folder_name);
         let reference = repository.join("refs").join(revision);
         let snapshot = |commit: &str| repository.join("snapshots").join(commit);
 
@@ -148,29 +147,29 @@ impl Hub {
             "{name} is not in the model cache, and HF_HUB_OFFLINE forbids a download"
         );
 
-        let reply = self.get(
-            name,
-            &format!(
-                "api/models/{name}/revision/{}",
-                revision.replace('/', "%2F")
-            ),
-        )?;
-        let listing = (serde_json::from_reader(reply).ok())
-            .filter(|listing: &Listing| is_commit(&listing.sha))
-            .with_context(|| format!("the model hub's listing of {name} is unreadable"))?;
+        let listing = self.listing(name, revision)?;
         let folder = snapshot(&listing.sha);
-        let is_listed = |file: &str| listing.siblings.iter().any(|it| it.rfilename == file);
-        let unwritable =
-            |error: io::Error| anyhow!("cannot write to the model cache: {}", error.kind());
+        let is_listed =
+            |file: &str| (listing.siblings.iter()).any(|listed| listed.rfilename == file);
         for file in OPTIONAL_FILES.into_iter().filter(|file| !is_listed(file)) {
             save(io::empty(), &absences(&listing.sha).join(file)).map_err(unwritable)?;
         }
+        // Python keeps its unfinished downloads and its locks in the same folders.
+        let blobs = repository.join("blobs");
+        let lock = self.settings.cache.join(".locks").join(&folder_name);
+        let _turn =
+            wait_for_turn(&lock.join(format!("{}.lock", listing.sha))).map_err(unwritable)?;
+        (fs::create_dir_all(&blobs).and_then(|()| fs::create_dir_all(&folder)))
+            .map_err(unwritable)?;
         for file in model_files(is_listed)? {
             if !folder.join(file).is_file() {
-                let content = self.get(name, &format!("{name}/resolve/{}/{file}", listing.sha))?;
-                save(content, &folder.join(file)).map_err(|error| {
-                    anyhow!("downloading {file} of {name} failed: {}", error.kind())
-                })?;
+                let partial = blobs.join(format!("{}-{file}.incomplete", listing.sha));
+                self.get(
+                    name,
+                    &format!("{name}/resolve/{}/{file}", listing.sha),
+                    &partial,
+                )?;
+                fs::rename(partial, folder.join(file)).map_err(unwritable)?;
             }
         }
         // Python's cache tools take each reference for a branch or a tag.
@@ -180,27 +179,40 @@ impl Hub {
         Ok(folder)
     }
 
-    fn get(&self, name: &str, path: &str) -> Result<impl io::Read + use<>> {
-        let mut request = self
-            .agent
-            .get(&format!("{}/{path}", self.settings.endpoint));
-        if let Some(token) = &self.settings.token {
-            request = request.set("Authorization", &format!("Bearer {token}"));
-        }
-        match request.call() {
-            Ok(response) => Ok(response.into_reader()),
-            Err(ureq::Error::Status(status, response)) => {
-                let remedy = remedy(&response).map_or(String::new(), |text| format!("; {text}"));
-                Err(anyhow!(
-                    "the model hub answered HTTP {status} for {name}{remedy}"
-                ))
-            }
-            Err(error) => Err(anyhow!(
-                "cannot reach the model hub for {name}: {}",
-                error.kind()
-            )),
-        }
+    fn listing(&self, name: &str, revision: &str) -> Result<Listing> {
+        let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
+        let file = scratch.path().join("listing");
+        let revision = revision.replace('/', "%2F");
+        self.get(
+            name,
+            &format!("api/models/{name}/revision/{revision}"),
+            &file,
+        )?;
+        (serde_json::from_slice(&fs::read(file)?).ok())
+            .filter(|listing: &Listing| is_commit(&listing.sha))
+            .with_context(|| format!("the model hub's listing of {name} is unreadable"))
     }
+
+    /// Downloads the hub's `path`, which belongs to the model `name`, into the file `partial`.
+    fn get(&self, name: &str, path: &str, partial: &Path) -> Result<()> {
+        let url = format!("{}/{path}", self.settings.endpoint);
+        let outcome = (self.client).download(&url, self.settings.token.as_deref(), partial);
+        outcome.map_err(|failure| match failure {
+            Failure::Refused(response) => {
+                let remedy = remedy(&response).map_or(String::new(), |text| format!("; {text}"));
+                let status = response.status();
+                anyhow!("the model hub answered HTTP {status} for {name}{remedy}")
+            }
+            Failure::Unreachable(error) => {
+                anyhow!("cannot reach the model hub for {name}: {}", error.kind())
+            }
+            other => anyhow!("downloading {name} failed: {other}"),
+        })
+    }
+}
+
+fn unwritable(error: io::Error) -> anyhow::Error {
+    anyhow!("cannot write to the model cache: {}", error.kind())
 }
 
 /// The hub answers 401 for a model that does not exist, too, so as to hide those that are private.

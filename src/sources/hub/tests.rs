@@ -1,6 +1,5 @@
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
-use std::sync::{Arc, Mutex};
+use std::sync::mpsc::Receiver;
+use std::time::Duration;
 
 use super::*;
 
@@ -14,7 +13,8 @@ const FILES: [&str; 5] = [
 ];
 
 /// Answers as the hub does: small files by a relative redirect, weights by one to another host.
-fn reply(path: &str, port: u16) -> String {
+fn reply(request: &str, port: u16) -> String {
+    let path = request.split(' ').nth(1).unwrap();
     let file = path.rsplit('/').next().unwrap();
     let message = |head: &str, body: &str| {
         format!(
@@ -42,6 +42,8 @@ fn reply(path: &str, port: u16) -> String {
             "200 OK",
             &serde_json::json!({ "sha": COMMIT, "siblings": files }).to_string(),
         )
+    } else if path.contains("/cut/mended/") && request.contains("Range: bytes=2-") {
+        message("206 Partial Content\r\nContent-Range: bytes 2-6/7", "ights")
     } else if path.contains("/cut/") && file.ends_with(".bin") {
         message("200 OK", "weights").replace("weights", "we")
     } else if !path.contains(&format!("/resolve/{COMMIT}/")) {
@@ -60,31 +62,17 @@ fn reply(path: &str, port: u16) -> String {
 }
 
 /// A hub on loopback, and the requests that it has had.
-fn local_hub(cache: &Path) -> (Hub, Arc<Mutex<Vec<String>>>) {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let port = listener.local_addr().unwrap().port();
-    let requests = Arc::new(Mutex::new(Vec::new()));
-    let log = Arc::clone(&requests);
-    std::thread::spawn(move || {
-        for mut stream in listener.incoming().flatten() {
-            let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-            let request = lines
-                .take_while(|line| !line.is_empty())
-                .collect::<Vec<_>>()
-                .join("\n");
-            let reply = reply(request.split(' ').nth(1).unwrap(), port);
-            log.lock().unwrap().push(request);
-            stream.write_all(reply.as_bytes()).unwrap();
-        }
-    });
+fn local_hub(cache: &Path) -> (Hub, Receiver<String>) {
+    let (endpoint, requests) = http::serve(reply);
     let settings = Settings {
-        endpoint: format!("http://127.0.0.1:{port}"),
+        endpoint,
         token: Some("secret".into()),
         cache: cache.into(),
         offline: false,
     };
-    let agent = http::agent(&settings.endpoint, |_| None).unwrap();
-    (Hub { settings, agent }, requests)
+    let mut client = Client::new(&settings.endpoint, |_| None).unwrap();
+    client.second = Duration::ZERO;
+    (Hub { settings, client }, requests)
 }
 
 #[test]
@@ -96,7 +84,7 @@ fn a_model_is_downloaded_once_and_the_token_stays_with_the_hub() {
         assert_eq!(fs::read_to_string(folder.join(file)).unwrap(), file);
     }
     assert_eq!(version(&folder).unwrap(), COMMIT);
-    for request in requests.lock().unwrap().drain(..) {
+    for request in requests.try_iter() {
         assert_eq!(
             request.contains("secret"),
             !request.contains("/storage/"),
@@ -105,7 +93,7 @@ fn a_model_is_downloaded_once_and_the_token_stays_with_the_hub() {
     }
     assert_eq!(hub.fetch("owner/model", "main").unwrap(), folder);
     assert_eq!(hub.fetch("owner/model", COMMIT).unwrap(), folder);
-    assert!(requests.lock().unwrap().is_empty());
+    assert!(requests.try_recv().is_err());
 }
 
 #[test]
@@ -118,10 +106,10 @@ fn a_snapshot_that_python_left_in_part_is_completed_unless_offline() {
         .join("added_tokens.json");
     assert!(!cache.path().join("models--owner--model/refs").exists());
     fs::remove_file(&added).unwrap();
-    requests.lock().unwrap().clear();
+    requests.try_iter().for_each(drop);
     hub.settings.offline = true;
     let refusal = hub.fetch("owner/model", COMMIT).unwrap_err().to_string();
-    assert!(refusal.contains("HF_HUB_OFFLINE") && requests.lock().unwrap().is_empty());
+    assert!(refusal.contains("HF_HUB_OFFLINE") && requests.try_recv().is_err());
     hub.settings.offline = false;
     hub.fetch("owner/model", COMMIT).unwrap();
     assert!(added.is_file());
@@ -142,9 +130,33 @@ fn failures_are_short_and_leave_no_model() {
     assert!(reason("/no/such/folder").starts_with("the checkpoint /no/such/folder is neither"));
     for _ in 0..2 {
         assert!(
-            reason("cut/model").starts_with("downloading pytorch_model.bin of cut/model failed")
+            reason("cut/model")
+                .starts_with("downloading cut/model failed: the connection keeps dropping")
         );
     }
+}
+
+#[test]
+fn weights_are_resumed_after_a_dropped_connection_and_by_a_later_run() {
+    let cache = tempfile::tempdir().unwrap();
+    let (hub, requests) = local_hub(cache.path());
+    let weights = || {
+        hub.fetch("cut/mended", "main")
+            .unwrap()
+            .join("pytorch_model.bin")
+    };
+    assert_eq!(fs::read_to_string(weights()).unwrap(), "weights");
+
+    // A run that was killed leaves the start of the file.
+    fs::remove_file(weights()).unwrap();
+    let partial = format!("models--cut--mended/blobs/{COMMIT}-pytorch_model.bin.incomplete");
+    fs::write(cache.path().join(&partial), "WE").unwrap();
+    assert_eq!(fs::read_to_string(weights()).unwrap(), "WEights");
+    assert!(!cache.path().join(partial).exists());
+    let asked = requests
+        .try_iter()
+        .filter(|request| request.contains(".bin"));
+    assert_eq!(asked.count(), 3);
 }
 
 #[test]

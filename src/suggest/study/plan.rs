@@ -12,7 +12,7 @@ use super::training::{self, Example};
 use crate::harness::files::derive_seed;
 use crate::harness::study::{Plan, PlannedDataset, Row};
 use crate::harness::{Context, Graph, Output, Step, StepId};
-use crate::sources::{self, Files};
+use crate::sources::Files;
 use crate::suggest::engine::Model;
 use crate::suggest::engine::model::is_label;
 use crate::suggest::engine::network::sigmoid;
@@ -141,7 +141,10 @@ fn gather_step(experiment: &Experiment, name: &str, source: &Source) -> Step {
     let work = move |context: &Context| {
         let (path, checksum) = match &own {
             Source::Wheel(wheel) => (wheel.fetch(context.cache())?, wheel.sha256.clone()),
-            Source::Local(path) => (folder.join(path), sources::fingerprint(&folder.join(path))?),
+            Source::Local(path) => (
+                folder.join(path),
+                Files::open(&folder.join(path))?.fingerprint(),
+            ),
         };
         let files = Files::open(&path)?.map(Versions::read);
         if let Some(file) = files.unreadable.first() {
@@ -163,7 +166,7 @@ fn gather_step(experiment: &Experiment, name: &str, source: &Source) -> Step {
         Source::Wheel(_) => step,
         Source::Local(path) => {
             let path = experiment.folder.join(path);
-            step.watch(move || sources::fingerprint(&path))
+            step.watch(move || Ok(Files::open(&path)?.fingerprint()))
         }
     }
 }

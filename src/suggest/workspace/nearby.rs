@@ -5,8 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::scope::{is_repository, is_shared};
-use super::tree::is_environment;
 use super::{Scope, Tree, imports};
+use crate::sources::is_environment;
 
 /// What opening a file costs, as bytes read.
 const OPENING_BYTES: u64 = 1 << 10;

@@ -107,11 +107,11 @@ pub(super) fn is_repository(folder: &Path) -> bool {
     holds_any(folder, &REPOSITORIES)
 }
 
-pub(super) fn is_package(folder: &Path) -> bool {
+fn is_package(folder: &Path) -> bool {
     holds_any(folder, &["__init__.py"])
 }
 
-pub(super) fn holds_any(folder: &Path, names: &[&str]) -> bool {
+fn holds_any(folder: &Path, names: &[&str]) -> bool {
     names.iter().any(|name| folder.join(name).exists())
 }
 

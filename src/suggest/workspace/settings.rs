@@ -9,6 +9,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::Rule;
+use crate::sources::add_pattern;
 use crate::suggest::engine::DEFAULT_BAR;
 
 pub struct Settings {
@@ -74,10 +75,7 @@ impl Settings {
         };
         let mut exclude = GitignoreBuilder::new(folder);
         for pattern in &table.exclude {
-            // Users of ruff anchor a pattern with `./`, and git with `/`.
-            let line = pattern.get_ref();
-            let line = (line.strip_prefix("./")).map_or(line.clone(), |rest| format!("/{rest}"));
-            (exclude.add_line(None, &line))
+            add_pattern(&mut exclude, pattern.get_ref())
                 .map_err(|error| fault(pattern.span().start, &error.to_string()))?;
         }
         if let Some(bar) = &table.min_probability

@@ -8,9 +8,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::scope::{is_repository, with_slashes};
-use super::tree::is_environment;
 use super::{Adviser, Advisers, Scope, Settings, Tree, resolve};
-use crate::sources::{Files, is_archive};
+use crate::sources::{Files, is_archive, is_environment};
 
 pub struct Request<'a> {
     pub paths: &'a [PathBuf],

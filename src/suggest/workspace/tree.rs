@@ -9,19 +9,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use ignore::{IncrementalIgnore, WalkBuilder};
 
-use super::scope::{holds_any, is_package, is_repository, is_shared};
+use super::scope::{is_repository, is_shared};
 use super::{Scope, Settings};
-use crate::sources::is_python;
-
-/// Folders of installed code.
-const INSTALLED: [&str; 4] = [
-    "site-packages",
-    "dist-packages",
-    "__pypackages__",
-    "node_modules",
-];
-/// What shows a virtual environment: of venv or uv, of conda, and of old virtualenv.
-const ENVIRONMENTS: [&str; 3] = ["pyvenv.cfg", "conda-meta", "bin/activate_this.py"];
+use crate::sources::{is_environment, is_installed, is_python};
 
 /// It reads each ignore file and `pyproject.toml` once, so make a new one when they may have changed.
 #[derive(Default)]
@@ -135,12 +125,4 @@ impl Tree {
             || settings.exclude.matched(path, is_folder).is_ignore()
             || ignores.matched(inside, is_folder).is_ignore())
     }
-}
-
-pub(super) fn is_environment(folder: &Path) -> bool {
-    holds_any(folder, &ENVIRONMENTS) || folder.ends_with("venv") && !is_package(folder)
-}
-
-fn is_installed(folder: &Path) -> bool {
-    INSTALLED.iter().any(|name| folder.ends_with(name))
 }

@@ -3,73 +3,33 @@
 //! They are read as blobs from a bare fetch, and kept as a zip archive. With no checkout there is
 //! no hook, filter, submodule or link to follow.
 
+mod command;
+mod remote;
+mod token;
+
 use std::collections::BTreeMap;
-use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::LazyLock;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use regex::Regex;
+use anyhow::{Context, Result, ensure};
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
 use super::archive::{Archive, ensure_expandable};
 use super::download::{ensure_cached, ensure_no_password, is_hexadecimal};
 use super::files::is_python;
-use super::http::variable;
+use command::{git, output};
+pub use remote::Missing;
+use remote::Remote;
 
 /// About a million files.
 const MAX_LISTING_MIB: u64 = 128;
 
-const SETTINGS: [&str; 9] = [
-    "core.hooksPath=/dev/null",
-    "core.askPass=",
-    "credential.helper=",
-    "fetch.negotiationAlgorithm=noop",
-    "gc.auto=0",
-    "maintenance.auto=false",
-    "http.lowSpeedLimit=1000",
-    "http.lowSpeedTime=120",
-    "protocol.version=2",
-];
-
-/// Inside a hook, these would lead git to the user's own repository.
-const REPOSITORY_VARIABLES: [&str; 6] = [
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_COMMON_DIR",
-    "GIT_DIR",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_SHALLOW_FILE",
-    "GIT_WORK_TREE",
-];
-
-/// Git's words for a server's own verdict. Anything else, a bare 403 too, may pass, and is a failure.
-const VERDICTS: [(&str, &str); 3] = [
-    (
-        "repository '.*' not found|Repository not found|could not read Username|Authentication failed|returned error: 410",
-        "it is deleted or private",
-    ),
-    (
-        "returned error: 451|remote: .*(DMCA|(is|been) disabled)",
-        "its host has taken it down",
-    ),
-    ("not our ref", "it does not have the commit"),
-];
-
-/// The error for a repository that trying again will not bring.
-#[derive(Debug)]
-pub struct Missing(pub String);
-
-impl fmt::Display for Missing {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Missing {}
+/// Git sends every blob of a repository on this machine unless it is allowed to filter, and a
+/// partial clone lacks most of them.
+const LOCAL_SERVER: &str = "--upload-pack=git -c uploadpack.allowFilter=true upload-pack";
 
 pub fn check_address(url: &str) -> Result<()> {
     ensure!(
@@ -93,7 +53,10 @@ pub fn ensure_installed() -> Result<()> {
 
 /// The newest commit of the default branch.
 pub fn head(url: &str) -> Result<String> {
-    let listing = output(git().args(["ls-remote", "--", url, "HEAD"]))?;
+    let listing = Remote::new(url).ask(|mut git| {
+        git.args(["ls-remote", "--", url, "HEAD"]);
+        Ok(git)
+    })?;
     let listing = String::from_utf8_lossy(&listing);
     let commit = (listing.lines().find_map(|line| line.strip_suffix("\tHEAD")))
         .ok_or_else(|| Missing("it is empty".into()))?;
@@ -129,18 +92,21 @@ struct Bare<'a> {
 impl Bare<'_> {
     /// Fetches the commit's trees, and then its Python blobs alone. Gives their ids by path.
     fn fetch(&self, commit: &str) -> Result<BTreeMap<String, String>> {
-        const FETCH: [&str; 5] = [
-            "fetch",
-            "--quiet",
-            "--no-tags",
-            "--no-recurse-submodules",
-            "--filter=blob:none",
-        ];
-        output(
-            self.git()
-                .args(["init", "--bare", "--template=", "--object-format=sha1"]),
-        )?;
-        output(self.git().args(FETCH).args(["--depth=1", "origin", commit]))?;
+        let init = ["init", "--bare", "--template=", "--object-format=sha1"];
+        output(self.git().args(init))?;
+        let server = self.is_local()?.then_some(LOCAL_SERVER);
+        let fetch = |git: Command| {
+            let mut git = self.inside(git);
+            git.args(["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"]);
+            git.arg("--filter=blob:none").args(server);
+            git
+        };
+        let remote = Remote::new(self.url);
+        remote.ask(|git| {
+            let mut git = fetch(git);
+            git.args(["--depth=1", "origin", commit]);
+            Ok(git)
+        })?;
         let tree = self.list(commit)?;
         let tree = String::from_utf8_lossy(&tree);
         let blobs = tree.split('\0').filter_map(|entry| {
@@ -151,11 +117,35 @@ impl Bare<'_> {
         });
         let blobs: BTreeMap<_, _> = blobs.collect();
         if !blobs.is_empty() {
-            let arguments = ["--no-write-fetch-head", "--stdin", "origin"];
-            let ids = self.ids(&blobs)?;
-            output(self.git().args(FETCH).args(arguments).stdin(ids))?;
+            let fetched = remote.ask(|git| {
+                let mut git = fetch(git);
+                git.args(["--no-write-fetch-head", "--stdin", "origin"]);
+                git.stdin(self.ids(&blobs)?);
+                Ok(git)
+            });
+            // The repository has just sent the commit, so it is not missing, whatever it says now.
+            if let Err(error) = fetched {
+                ensure!(
+                    !error.is::<Missing>(),
+                    "it has the commit, but did not send all its Python files; if it is a partial clone, check the commit out there"
+                );
+                return Err(error);
+            }
         }
         Ok(blobs)
+    }
+
+    /// Tells whether the address, once the user's `insteadOf` has rewritten it, is on this machine.
+    fn is_local(&self) -> Result<bool> {
+        let address = output(self.git().args(["ls-remote", "--get-url", "origin"]))?;
+        let address = String::from_utf8_lossy(&address);
+        // Git takes a colon before any slash for the end of a scheme or of an SSH host.
+        Ok(match address.split_once(':') {
+            Some((start, _)) => {
+                start == "file" || start.contains('/') || Path::new(&*address).is_absolute()
+            }
+            None => true,
+        })
     }
 
     /// Trees can hold each other many times over, so a tiny commit may list billions of files.
@@ -198,10 +188,13 @@ impl Bare<'_> {
     }
 
     fn git(&self) -> Command {
-        let mut command = git();
-        command.args(["-c", &format!("remote.origin.url={}", self.url)]);
-        command.arg("--git-dir").arg(self.staging.join("git"));
-        command
+        self.inside(git())
+    }
+
+    fn inside(&self, mut git: Command) -> Command {
+        git.args(["-c", &format!("remote.origin.url={}", self.url)]);
+        git.arg("--git-dir").arg(self.staging.join("git"));
+        git
     }
 }
 
@@ -225,87 +218,4 @@ fn copy_blobs<'a>(
     }
     archive.finish()?;
     Ok(())
-}
-
-/// The user's git, with their proxy and mirrors. It never prompts, and offers no stored password.
-fn git() -> Command {
-    let mut command = Command::new("git");
-    command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-    command.stdin(Stdio::null()).envs([
-        ("GIT_ALLOW_PROTOCOL", "https:http:ssh:file"),
-        ("GIT_ASKPASS", ""),
-        ("GIT_TERMINAL_PROMPT", "0"),
-        ("LC_ALL", "C"),
-    ]);
-    static SSH: LazyLock<Option<String>> = LazyLock::new(users_ssh);
-    command.envs(
-        SSH.iter()
-            .map(|ssh| ("GIT_SSH_COMMAND", format!("{ssh} -o BatchMode=yes"))),
-    );
-    for variable in REPOSITORY_VARIABLES {
-        command.env_remove(variable);
-    }
-    command
-}
-
-/// In git's own order. None if it is the program in `GIT_SSH`, which may know no options.
-fn users_ssh() -> Option<String> {
-    let configured = || {
-        let setting = output(Command::new("git").args([
-            "config",
-            "--global",
-            "--includes",
-            "core.sshCommand",
-        ]));
-        Some(String::from_utf8_lossy(&setting.ok()?).trim().to_owned())
-    };
-    let plain = || variable("GIT_SSH").is_none().then(|| "ssh".into());
-    variable("GIT_SSH_COMMAND")
-        .or_else(configured)
-        .or_else(plain)
-}
-
-fn output(command: &mut Command) -> Result<Vec<u8>> {
-    let output = (command.output()).context("cannot start git; install version 2.29 or later")?;
-    if output.status.success() {
-        return Ok(output.stdout);
-    }
-    let message = String::from_utf8_lossy(&output.stderr);
-    Err(match verdict(&message) {
-        Some(reason) => Missing(reason.into()).into(),
-        None => anyhow!(
-            "git failed: {}",
-            Vec::from_iter(message.split_whitespace()).join(" ")
-        ),
-    })
-}
-
-fn verdict(message: &str) -> Option<&'static str> {
-    static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
-        VERDICTS.map(|(pattern, _)| Regex::new(pattern).expect("a valid pattern"))
-    });
-    let found = PATTERNS.iter().position(|it| it.is_match(message))?;
-    Some(VERDICTS[found].1)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_network_failure_is_no_verdict() {
-        for cause in [
-            "Could not resolve host: example.org",
-            "Failed to connect to example.org port 443: Connection timed out",
-            "CONNECT tunnel failed, response 404",
-            "The requested URL returned error: 403",
-            "The requested URL returned error: 429",
-            "The requested URL returned error: 502",
-        ] {
-            let message = format!("fatal: unable to access 'https://example.org/a/b/': {cause}");
-            assert_eq!(verdict(&message), None, "{cause}");
-        }
-        let takedown = "remote: Repository unavailable due to DMCA takedown.\nfatal: error: 403";
-        assert_eq!(verdict(takedown), Some("its host has taken it down"));
-    }
 }
