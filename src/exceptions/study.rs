@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use super::data::dataset::{Census, Dataset};
-use super::{Experiment, Fitted, Spec, Split, fetch, plan, predictions, report};
+use super::{Experiment, Fitted, Spec, fetch, plan, predictions, report};
 use crate::eval::{self, Metric};
 use crate::hardware::Hardware;
 use crate::harness::study::{
@@ -135,12 +135,11 @@ impl Study for Experiment {
         })
     }
 
-    fn validate(&self, dataset: &Output, fold: usize, output: &Output) -> Result<Validation> {
-        let (dataset, fitted) = (Dataset::read(dataset)?, Fitted::read(output)?);
-        let split = Split::new(&dataset, (fold + dataset.folds - 1) % dataset.folds, 0);
-        let predictions = split.validation_predictions(&fitted.validation);
+    fn validate(&self, output: &Output) -> Result<Validation> {
+        let fitted = Fitted::read(output)?;
+        let predictions = fitted.validation_predictions(output)?;
         Ok(Validation {
-            samples: split.validation.len(),
+            samples: predictions.truth.len() / predictions.labels,
             scores: eval::measure(&predictions, self.spec.metrics.threshold),
             details: fitted.details,
         })

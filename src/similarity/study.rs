@@ -90,7 +90,7 @@ impl Study for Experiment {
         recording::measure(results, row, census, folds)
     }
 
-    fn validate(&self, _: &Output, _: usize, model: &Output) -> Result<Validation> {
+    fn validate(&self, model: &Output) -> Result<Validation> {
         let validated = Manifest::load(model.folder())?.validation;
         Ok(Validation {
             samples: validated.programs,

@@ -186,3 +186,44 @@ fn pretraining_text_owes_nothing_to_handlers() {
     lab.write_corpus(&corpus);
     assert_eq!(text(), before);
 }
+
+#[test]
+fn no_label_of_the_target_reaches_a_run_across_groups() {
+    let (lab, mut corpus) = (Lab::new(), lab::corpus());
+    let across = "format = 1\nextends = 'small.toml'\ncopies.collapse = false\nsplit.train_on = ['general']\n\
+                  datasets.small = { groups = ['ai', 'general'], test_on = ['ai'] }";
+    lab.write("across.toml", across);
+    // The choice of epoch shows in the provenance, even where it falls on the same one.
+    let learnt = |out: &str, settings: &str| {
+        lab.stdout(&format!("run across.toml {settings} --out {out}"));
+        Vec::from_iter(lab::models().into_iter().map(|model| {
+            let rows = lab.rows(&format!("{out}/predictions/small/{model}.csv"));
+            let scores = Vec::from_iter(rows.into_iter().map(|row| row[5..].to_vec()));
+            let record = lab.read(&format!("{out}/provenance/small/{model}.json"));
+            let record: serde_json::Value = serde_json::from_str(&record).unwrap();
+            (model, scores, record["folds"][0]["details"].clone())
+        }))
+    };
+    let before = learnt("before", "");
+    let same_folds = "--set datasets.small.folds_from=before/predictions/small/tfidf.csv";
+    for (out, is_target) in [("target", true), ("control", false)] {
+        for statement in &mut corpus {
+            if (statement.project != "general") == is_target {
+                statement.label = (statement.label + 1) % LABELS.len();
+            }
+        }
+        lab.write_corpus(&corpus);
+        for (old, new) in before.iter().zip(learnt(out, same_folds)) {
+            assert_eq!(*old == new, is_target, "{} with the {out} scrambled", old.0);
+        }
+    }
+    let tuned = lab.stdout("run across.toml --models tfidf --validate-fold 1");
+    let samples = tuned.split(['=', ' ']).nth(2).unwrap();
+    let general = corpus
+        .iter()
+        .filter(|statement| statement.project == "general");
+    assert!(
+        samples.parse::<usize>().unwrap() <= general.count() / 3,
+        "{tuned}"
+    );
+}

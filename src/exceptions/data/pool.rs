@@ -108,7 +108,13 @@ impl Pool {
 pub fn plan(planner: &mut Planner, name: &str, groups: &[String]) -> StepId {
     let (dataset, sources) = planner.described(name, groups);
     let copies = planner.spec().copies.clone();
-    let offered = context::plan(planner, groups);
+    // A group of the data set that `train_on` leaves out gives no other statements either.
+    let spec = planner.spec();
+    let is_withheld = |group: &String| {
+        spec.datasets.0[name].groups.contains(group) && !spec.split.trains_on(group)
+    };
+    let allowed = Vec::from_iter(groups.iter().filter(|group| !is_withheld(group)).cloned());
+    let offered = context::plan(planner, &allowed);
     let inputs = [&[dataset], &sources[..]].concat();
     let sources = Vec::from_iter(sources.into_iter().map(|id| (id, offered.contains(&id))));
     let settings = (

@@ -15,6 +15,8 @@ use crate::exceptions::spec::ValidationFold;
 use crate::harness::{Context, Output, Step, StepId, files};
 
 const FILE: &str = "fitted.json";
+/// A tuning step also keeps its validation labels, since only it knows which samples it drew.
+const VALIDATION_TRUTH: &str = "validation-truth.json";
 
 /// A sample without its labels.
 #[derive(Clone, Copy, Debug)]
@@ -128,6 +130,17 @@ impl Fitted {
         output.read_json(FILE)
     }
 
+    /// Pairs the validation scores with their labels, given the `output` of a tuning step.
+    pub fn validation_predictions(&self, output: &Output) -> Result<Predictions> {
+        let (labels, truth) = output.read_json(VALIDATION_TRUTH)?;
+        let scores = self.validation.iter().map(|&score| score.into()).collect();
+        Ok(Predictions {
+            labels,
+            truth,
+            scores,
+        })
+    }
+
     fn check(&self, split: &Split) -> Result<()> {
         for (scores, samples) in [
             (&self.validation, split.validation.len()),
@@ -173,8 +186,7 @@ impl Cut {
             Purpose::Export => Split::between(dataset, None, self.fold, self.seed),
             _ => Split::new(dataset, self.fold, self.seed),
         };
-        self.thinning
-            .thin(&mut split.training, &dataset.samples, self.seed)?;
+        self.thinning.narrow(&mut split, dataset)?;
         match self.purpose {
             Purpose::Test(ValidationFold::Next) | Purpose::Export => {}
             Purpose::Test(ValidationFold::Test) => split.validate_on_test(dataset),
@@ -228,6 +240,10 @@ impl Learner {
             fitted.check(&split)?;
             if split.is_export {
                 return Exported::finish(context, &split, &fitted, &own_kind);
+            }
+            if matches!(cut.purpose, Purpose::Tune) {
+                let validated = split.validation_predictions(&fitted.validation);
+                context.write_json(VALIDATION_TRUTH, &(validated.labels, validated.truth))?;
             }
             if cut.thinning != SplitSpec::default() {
                 let size = split.training.len();

@@ -1,4 +1,4 @@
-//! The `[split]` table: which of a split's training samples a model may learn from.
+//! The `[split]` table: which of a split's samples a model may learn from.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,15 +6,15 @@ use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::dataset::Sample;
-use crate::exceptions::Example;
+use super::dataset::{Dataset, Sample};
+use crate::exceptions::{Example, Split};
 use crate::harness::files;
 
-/// Narrows the training samples of every split. Validation and test samples stay as they are.
+/// Narrows what every split learns from. Test samples stay as they are.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SplitSpec {
-    /// The groups to train on, all of a data set's by default.
+    /// The groups to train and validate on, all of a data set's by default.
     pub train_on: Vec<String>,
     /// Trains on this many of their projects, drawn at random.
     pub projects: Option<usize>,
@@ -23,13 +23,34 @@ pub struct SplitSpec {
 }
 
 impl SplitSpec {
+    pub fn trains_on(&self, group: &String) -> bool {
+        self.train_on.is_empty() || self.train_on.contains(group)
+    }
+
+    /// Narrows the split's training and validation samples.
+    ///
+    /// The validation labels choose the epoch and the calibration, so they too must come from the
+    /// groups that train. If the validation fold has none of those, as in a test across frameworks,
+    /// a fold's share of the training clusters validates instead.
+    pub fn narrow(&self, split: &mut Split, dataset: &Dataset) -> Result<()> {
+        let sample = |example: &Example| &dataset.samples[example.input.row];
+        let is_allowed = |example: &Example| self.trains_on(&sample(example).corpus_group);
+        split.training.retain(is_allowed);
+        split.validation.retain(is_allowed);
+        if split.validation.is_empty() && !self.train_on.is_empty() {
+            let wanted = split.training.len().div_ceil(dataset.folds);
+            let seed = files::derive_seed(&(split.seed, "validation"));
+            let drawn = draw_clusters(&split.training, &dataset.samples, wanted, seed);
+            let is_drawn = |example: &mut Example| drawn.contains(&sample(example).group);
+            split.validation = split.training.extract_if(.., is_drawn).collect();
+        }
+        self.thin(&mut split.training, &dataset.samples, split.seed)
+    }
+
     /// Draws go by lowest hash, so a smaller draw lies within a larger one. Too few to draw from is
     /// an error, because the result would be shown under a size that it did not have.
-    pub fn thin(&self, training: &mut Vec<Example>, samples: &[Sample], seed: u64) -> Result<()> {
+    fn thin(&self, training: &mut Vec<Example>, samples: &[Sample], seed: u64) -> Result<()> {
         let sample = |example: &Example| &samples[example.input.row];
-        if !self.train_on.is_empty() {
-            training.retain(|it| self.train_on.contains(&sample(it).corpus_group));
-        }
         if let Some(wanted) = self.projects {
             let projects = BTreeSet::from_iter(training.iter().map(|it| &sample(it).project));
             check_supply("projects", wanted, projects.len())?;
@@ -38,11 +59,7 @@ impl SplitSpec {
         }
         if let Some(wanted) = self.samples {
             check_supply("samples", wanted, training.len())?;
-            let mut sizes = BTreeMap::new();
-            for example in training.iter() {
-                *sizes.entry(sample(example).group).or_default() += 1;
-            }
-            let drawn = draw(sizes, wanted, seed);
+            let drawn = draw_clusters(training, samples, wanted, seed);
             training.retain(|it| drawn.contains(&sample(it).group));
         }
         Ok(())
@@ -55,6 +72,20 @@ fn check_supply(what: &str, wanted: usize, supply: usize) -> Result<()> {
         "split.{what} is {wanted}, but this fold has only {supply} to train on; lower it, or add projects"
     );
     Ok(())
+}
+
+/// Draws clusters of copies until they hold `wanted` of the examples.
+fn draw_clusters(
+    examples: &[Example],
+    samples: &[Sample],
+    wanted: usize,
+    seed: u64,
+) -> BTreeSet<usize> {
+    let mut sizes = BTreeMap::new();
+    for example in examples {
+        *sizes.entry(samples[example.input.row].group).or_default() += 1;
+    }
+    draw(sizes, wanted, seed)
 }
 
 /// Takes units until their sizes add up to `wanted` or more.
@@ -79,22 +110,37 @@ fn draw<T: Ord + Serialize>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::exceptions::Input;
 
-    /// The rows kept of 60: six projects of ten, the last two general, in clusters of two.
-    fn kept(spec: &SplitSpec, seed: u64) -> Result<BTreeSet<usize>> {
-        let samples = Vec::from_iter((0..60).map(|row| Sample {
+    /// The rows that train and validate, of 60: six projects of ten, the last two general, in
+    /// clusters of two. Four more rows of the first group are the validation fold.
+    fn narrowed(spec: &SplitSpec, seed: u64) -> Result<[BTreeSet<usize>; 2]> {
+        let samples = (0..64).map(|row| Sample {
             project: format!("p{}", row / 10),
-            corpus_group: if row < 40 { "ai" } else { "general" }.into(),
+            corpus_group: if (40..60).contains(&row) {
+                "general"
+            } else {
+                "ai"
+            }
+            .into(),
             group: row / 2,
+            fold: (row >= 60).then_some(1),
             ..Sample::default()
-        }));
-        let mut training = Vec::from_iter((0..60).map(|row| Example {
-            input: Input { row, body: "" },
-            labels: &[],
-        }));
-        spec.thin(&mut training, &samples, seed)?;
-        Ok(training.iter().map(|it| it.input.row).collect())
+        });
+        let dataset = Dataset {
+            labels: Vec::new(),
+            folds: 5,
+            samples: samples.collect(),
+            census: Default::default(),
+        };
+        let mut split = Split::new(&dataset, 0, seed);
+        spec.narrow(&mut split, &dataset)?;
+        let rows =
+            |examples: Vec<Example>| examples.iter().map(|example| example.input.row).collect();
+        Ok([split.training, split.validation].map(rows))
+    }
+
+    fn kept(spec: &SplitSpec, seed: u64) -> Result<BTreeSet<usize>> {
+        narrowed(spec, seed).map(|[training, _]| training)
     }
 
     fn spec(text: &str) -> SplitSpec {
@@ -124,14 +170,20 @@ mod tests {
     fn groups_come_first_then_projects_then_samples() {
         assert_eq!(kept(&spec(""), 0).unwrap().len(), 60);
         let narrow = "train_on = ['general']\nprojects = 1\nsamples =";
-        let rows = kept(&spec(&format!("{narrow} 8")), 0).unwrap();
+        let rows = kept(&spec(&format!("{narrow} 6")), 0).unwrap();
         let projects = Vec::from_iter(BTreeSet::from_iter(rows.iter().map(|row| row / 10)));
-        assert!(rows.len() == 8 && matches!(projects[..], [4 | 5]));
+        assert!(rows.len() == 6 && matches!(projects[..], [4 | 5]));
         let error = kept(&spec(&format!("{narrow} 11")), 0).unwrap_err();
-        assert!(
-            error
-                .to_string()
-                .contains("is 11, but this fold has only 10")
-        );
+        assert!(error.to_string().contains("is 11, but this fold has only"));
+    }
+
+    #[test]
+    fn only_the_groups_that_train_validate() {
+        let [_, validation] = narrowed(&spec("train_on = ['ai']"), 0).unwrap();
+        assert_eq!(validation, BTreeSet::from_iter(60..64));
+        let [training, validation] = narrowed(&spec("train_on = ['general']"), 0).unwrap();
+        assert_eq!(&training | &validation, BTreeSet::from_iter(40..60));
+        assert_eq!((training.len(), validation.len()), (16, 4));
+        assert!(validation.iter().all(|row| validation.contains(&(row ^ 1))));
     }
 }

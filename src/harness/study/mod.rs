@@ -108,8 +108,8 @@ pub trait Study: Clone + Serialize + DeserializeOwned + Sync {
         folds: &[FoldRecord],
     ) -> Result<Measured<Self::Predictions>>;
 
-    /// Scores the `output` of the step `Row::tunings[fold]`.
-    fn validate(&self, _dataset: &Output, _fold: usize, _output: &Output) -> Result<Validation> {
+    /// Scores the `output` of one of [`Row::tunings`].
+    fn validate(&self, _output: &Output) -> Result<Validation> {
         bail!("the {} study has no validation folds", Self::NAME)
     }
 

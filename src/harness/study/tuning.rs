@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::{Row, Study, Sweep};
 use crate::harness::{Outcome, StepId};
@@ -19,7 +19,6 @@ pub struct Tuning<'a, S> {
     experiment: &'a S,
     rows: Vec<Row>,
     fold: usize,
-    datasets: BTreeMap<StepId, Outcome>,
     /// For each step that gave any.
     scores: BTreeMap<StepId, Vec<f64>>,
 }
@@ -44,7 +43,6 @@ impl<'a, S: Study> Tuning<'a, S> {
             experiment,
             rows,
             fold,
-            datasets: BTreeMap::new(),
             scores: BTreeMap::new(),
         })
     }
@@ -87,9 +85,6 @@ impl<'a, S: Study> Tuning<'a, S> {
 
     /// Takes note of a finished step, and gives a line for each row that it completes.
     pub fn finish(&mut self, step: StepId, outcome: &Outcome) -> Result<Vec<String>> {
-        if self.rows.iter().any(|row| row.dataset_step == step) {
-            self.datasets.insert(step, outcome.clone());
-        }
         let rows = self.rows.iter();
         let rows = Vec::from_iter(rows.filter(|row| row.tunings[self.fold] == step).cloned());
         rows.iter()
@@ -109,9 +104,7 @@ impl<'a, S: Study> Tuning<'a, S> {
             Ok(output) => output,
             Err(reason) => return Ok(format!("not run: {reason}")),
         };
-        let dataset = self.datasets[&row.dataset_step].output();
-        let dataset = dataset.map_err(|reason| anyhow!("{reason}"))?;
-        let validation = self.experiment.validate(dataset, self.fold, output)?;
+        let validation = self.experiment.validate(output)?;
         let mut parts = vec![format!("validation_samples={}", validation.samples)];
         let scores = S::metrics().into_iter().zip(&validation.scores);
         parts.extend(scores.map(|(metric, score)| format!("{}={score:.3}", metric.name)));
