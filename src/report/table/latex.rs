@@ -6,6 +6,18 @@ use crate::report::one_line;
 /// A note with more characters than this for each column that it spans is wrapped.
 const NOTE_CHARACTERS: usize = 12;
 
+/// pdfLaTeX stops at these characters, or in nonstop mode drops them, which turns −0.014 into 0.014.
+#[rustfmt::skip]
+const MATH: [(char, &str); 34] = [
+    ('−', "-"), ('≤', r"\leq"), ('≥', r"\geq"), ('≠', r"\neq"), ('≈', r"\approx"), ('∞', r"\infty"),
+    ('α', r"\alpha"), ('β', r"\beta"), ('γ', r"\gamma"), ('δ', r"\delta"), ('ε', r"\varepsilon"),
+    ('ζ', r"\zeta"), ('η', r"\eta"), ('θ', r"\theta"), ('ι', r"\iota"), ('κ', r"\kappa"),
+    ('λ', r"\lambda"), ('μ', r"\mu"), ('ν', r"\nu"), ('ξ', r"\xi"), ('π', r"\pi"), ('ρ', r"\rho"),
+    ('σ', r"\sigma"), ('τ', r"\tau"), ('υ', r"\upsilon"), ('φ', r"\varphi"), ('χ', r"\chi"),
+    ('ψ', r"\psi"), ('ω', r"\omega"), ('Δ', r"\Delta"), ('Θ', r"\Theta"), ('Λ', r"\Lambda"),
+    ('Σ', r"\Sigma"), ('Ω', r"\Omega"),
+];
+
 impl Table {
     /// A page-wide float that needs the `booktabs` package.
     pub fn to_latex(&self) -> String {
@@ -100,7 +112,10 @@ fn escape(text: &str) -> String {
             '<' => escaped.push_str(r"\textless{}"),
             '>' => escaped.push_str(r"\textgreater{}"),
             '|' => escaped.push_str(r"\textbar{}"),
-            _ => escaped.push(character),
+            _ => match MATH.iter().find(|(symbol, _)| *symbol == character) {
+                Some((_, command)) => escaped.extend(["$", command, "$"]),
+                None => escaped.push(character),
+            },
         }
     }
     escaped

@@ -206,6 +206,16 @@ Ten folds.\par
     }
 
     #[test]
+    fn latex_keeps_signs_that_pdflatex_would_drop() {
+        let latex = filled_with("Δ ≥ −0.014").to_latex();
+        assert_eq!(
+            latex.matches(r"$\Delta$ $\geq$ $-$0.014").count(),
+            7,
+            "{latex}"
+        );
+    }
+
+    #[test]
     fn text_stays_text_in_every_place() {
         for formula in ["=1+1", "+x", "-x", "@x", " =x", "\t=x"] {
             let csv = filled_with(formula).to_csv();
