@@ -88,7 +88,7 @@ impl Args {
         folder == home || same_file::is_same_file(folder, home).unwrap_or(false)
     }
 
-    pub fn results<S: Study>(&self) -> Result<Results> {
+    pub fn results<S: Study>(&self, sweep: &Sweep<S>) -> Result<Results> {
         let plain = self.home("results");
         // Where the jobs run changes no result.
         let changes = self
@@ -117,7 +117,7 @@ impl Args {
         } else {
             folder.join("figures")
         };
-        Ok(Results { folder, figures })
+        Ok(Results::new(folder, figures, sweep.storage))
     }
 }
 

@@ -8,8 +8,10 @@ use anyhow::{Context, Result, bail};
 use super::experiment::{Loaded, SpecArgs};
 use super::runner::{self, Runner};
 use super::studies::for_study;
+use crate::harness::files::{self, Batch};
 use crate::harness::study::{Selection, Study, card};
-use crate::harness::{Graph, Output, files};
+use crate::harness::{Graph, Output};
+use crate::suggest::engine::Model;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -65,11 +67,15 @@ fn export<S: Study>(spec: &Loaded, args: &Args) -> Result<()> {
     })
 }
 
+/// Replaces the model in `to` whole, or not at all.
+///
 /// Writes nothing if that would change or remove a file, unless `force` is set.
 fn copy(output: &Output, to: &Path, force: bool) -> Result<()> {
     let copies = || (output.files()).map(|file| (output.folder().join(file), to.join(file)));
     // Left in place, an earlier model could be read instead of this one.
     let mut stale = card::files_of_model(to);
+    // A model of the suggest study is this one file, and has no card.
+    stale.extend(Some(to.join(Model::FILE)).filter(|file| file.exists()));
     stale.retain(|file| copies().all(|(_, target)| target != *file));
     let mut lost = stale.clone();
     for (source, target) in copies() {
@@ -83,6 +89,14 @@ fn copy(output: &Output, to: &Path, force: bool) -> Result<()> {
             file.display()
         );
     }
-    copies().try_for_each(|(source, target)| files::write(&target, fs::read(source)?))?;
-    stale.iter().try_for_each(|file| files::remove(file))
+    let mut batch = Batch::default();
+    stale.iter().for_each(|file| batch.remove(file));
+    for (source, target) in copies() {
+        batch.write(&target, fs::read(source)?)?;
+    }
+    batch.commit()?;
+    stale
+        .iter()
+        .for_each(|file| files::remove_empty_folders(to, file));
+    Ok(())
 }

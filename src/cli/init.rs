@@ -17,7 +17,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let schema = serde_json::to_string_pretty(&harness::schema::<Experiment>())? + "\n";
+    let schema = files::to_json(&harness::schema::<Experiment>())?;
     let starter = [
         (SPEC, include_str!("../../experiments/starter.toml")),
         (
@@ -34,9 +34,11 @@ pub fn run(args: &Args) -> Result<()> {
             path.display()
         );
     }
+    let mut batch = files::Batch::default();
     for (path, text) in &starter {
-        files::write(path, text)?;
+        batch.write(path, text)?;
     }
+    batch.commit()?;
     print(&format!(
         "Wrote a starter study to {}. In that folder, run:\n\n    catchwise run {SPEC}",
         args.folder.display()

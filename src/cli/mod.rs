@@ -11,6 +11,7 @@ mod init;
 mod job;
 mod lsp;
 mod mine;
+mod points;
 mod progress;
 mod report;
 mod run;
@@ -51,7 +52,7 @@ enum Command {
     #[command(
         after_help = "Example:\n  catchwise report starter.toml\n\n`catchwise init` writes starter.toml."
     )]
-    Report(experiment::Args),
+    Report(report::Args),
     /// Train one of an experiment's models, and save it for `suggest` or `similar`
     #[command(
         after_help = "Example:\n  catchwise export starter.toml --model proposed --out my-model\n\n`catchwise init` writes starter.toml."

@@ -2,41 +2,64 @@
 
 use anyhow::{Result, ensure};
 
-use super::experiment::{Args, Loaded};
-use super::print;
+use super::experiment::{self, Loaded};
 use super::studies::for_study;
+use super::{note, print};
 use crate::harness::study::{Plan, Report, Results, Study, Sweep, SweepReport};
 
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    experiment: experiment::Args,
+    /// First rewrite the recorded rows as the spec's `storage` says. Rounding cannot be undone
+    #[arg(long)]
+    convert: bool,
+}
+
 pub fn run(args: &Args) -> Result<()> {
-    let spec = args.source.load()?;
+    let spec = args.experiment.source.load()?;
     for_study!(spec.study()?, spec.study_error(), redraw(&spec, args))
 }
 
 fn redraw<S: Study>(spec: &Loaded, args: &Args) -> Result<()> {
-    let (sweep, results) = (spec.sweep::<S>()?, args.results::<S>()?);
+    let sweep = spec.sweep::<S>()?;
+    let results = args.experiment.results(&sweep)?;
     ensure!(
         results.folder.is_dir(),
         "{} holds no results; make them with `catchwise run`, or name their folder with --out",
         results.folder.display()
     );
+    results
+        .bring_back(&sweep)?
+        .iter()
+        .for_each(|line| note(line));
     results.check_some_row_is_current(&sweep)?;
+    results
+        .set_aside(&sweep)?
+        .iter()
+        .for_each(|line| note(line));
+    if args.convert {
+        results.convert(&sweep)?;
+    }
     publish(&sweep, &results)
 }
 
-/// Draws everything from the recorded results, and prints the tables.
-pub fn publish<S: Study>(sweep: &Sweep<S>, results: &Results) -> Result<()> {
-    let lock = results.lock()?;
-    let tables = match sweep.plain() {
-        Some(experiment) => {
-            let report = Report::read(experiment, &Plan::of(experiment), results)?;
-            let tables = report.write_tables()?;
-            S::write_figures(&report)?;
-            tables
-        }
-        None => SweepReport::publish(sweep, results)?,
+/// Draws everything from the recorded results, and returns the tables to print.
+pub fn draw<S: Study>(sweep: &Sweep<S>, results: &Results) -> Result<String> {
+    let _lock = results.lock()?;
+    results.remove_unused_samples()?;
+    let Some(experiment) = sweep.plain() else {
+        return SweepReport::publish(sweep, results);
     };
-    drop(lock);
-    print(&tables)?;
+    let report = Report::read(experiment, &Plan::of(experiment), results)?;
+    let tables = report.write_tables()?;
+    S::write_figures(&report)?;
+    Ok(tables)
+}
+
+/// Draws everything, and prints the tables.
+pub fn publish<S: Study>(sweep: &Sweep<S>, results: &Results) -> Result<()> {
+    print(&draw(sweep, results)?)?;
     print(&format!(
         "Results are in {}, and figures in {}.",
         results.folder.display(),

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use super::experiment::{self, Loaded};
 use super::runner::{self, Runner};
 use super::studies::for_study;
-use super::{note, print, report};
+use super::{note, points, print, report};
 use crate::harness::study::{Recorder, Row, Selection, Study, Sweep, Tuning, no_such_fold};
 use crate::harness::{Graph, Origin, StepId};
 
@@ -38,7 +38,8 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 fn run_study<S: Study>(spec: &Loaded, args: &Args) -> Result<()> {
-    let (sweep, results) = (spec.sweep::<S>()?, args.experiment.results::<S>()?);
+    let sweep = spec.sweep::<S>()?;
+    let results = args.experiment.results(&sweep)?;
     let runner = Runner::new(&args.runner, &sweep)?;
     let selection = Selection {
         datasets: args.datasets.clone(),
@@ -65,13 +66,13 @@ fn run_study<S: Study>(spec: &Loaded, args: &Args) -> Result<()> {
         let rows = planned.into_iter().map(|(_, _, rows, _)| rows);
         return tune(&sweep, rows, fold, &runner, &graph);
     }
-    let rows = Vec::from_iter(planned.iter().flat_map(|(_, _, rows, _)| rows.clone()));
-    let targets = match &args.folds[..] {
-        [] => rows.into_iter().flat_map(|row| row.folds).collect(),
-        folds => some_folds(&rows, folds)?,
-    };
+    let targets = planned.iter().map(|(_, _, rows, _)| match &args.folds[..] {
+        [] => Ok(rows.iter().flat_map(|row| row.folds.clone()).collect()),
+        folds => some_folds(rows, folds),
+    });
+    let targets = targets.collect::<Result<Vec<_>>>()?;
     if args.runner.dry_run || !args.folds.is_empty() {
-        runner.run(&graph, &targets, |_, _| Ok(Vec::new()))?;
+        points::run(&sweep, &runner, &graph, &targets, |_, _| Ok(Vec::new()))?.into_result()?;
         if !args.runner.dry_run {
             note(
                 "these folds are in the cache; a run without --folds does the rest, and records them",
@@ -94,15 +95,25 @@ fn run_study<S: Study>(spec: &Loaded, args: &Args) -> Result<()> {
     });
     let mut recorders = recorders.collect::<Result<Vec<_>>>()?;
     args.experiment.claim(&results)?;
-    let ran = runner.run(&graph, &targets, |step, outcome| {
+    let mut moves = Vec::new();
+    if results.folder.exists() {
+        moves = [results.bring_back(&sweep)?, results.set_aside(&sweep)?].concat();
+        moves.iter().for_each(|line| note(line));
+    }
+    let ran = points::run(&sweep, &runner, &graph, &targets, |step, outcome| {
         for recorder in &mut recorders {
             recorder.finish(step, outcome)?;
         }
         Ok(Vec::new())
     });
-    // After a failure too, the tables must show the rows that were recorded.
-    ran.and(recorders.iter_mut().try_for_each(Recorder::update_tables))?;
-    report::publish(&sweep, &results)
+    // After a failure too, what is drawn must show the rows that are there. If drawing fails as
+    // well, the run's own error is the one to report.
+    if ran.is_err() && (!moves.is_empty() || recorders.iter().any(Recorder::has_recorded)) {
+        drop(report::draw(&sweep, &results));
+    }
+    let failures = ran?;
+    report::publish(&sweep, &results)?;
+    failures.into_result()
 }
 
 /// `rows` has a list for each point of the sweep.
@@ -116,8 +127,8 @@ fn tune<S: Study>(
     let tunings = (sweep.points.iter().zip(rows))
         .map(|(point, rows)| Tuning::new(&point.experiment, rows, fold));
     let mut tunings = tunings.collect::<Result<Vec<_>>>()?;
-    let targets = Vec::from_iter(tunings.iter().flat_map(Tuning::targets));
-    runner.run(graph, &targets, |step, outcome| {
+    let targets = Vec::from_iter(tunings.iter().map(Tuning::targets));
+    let failures = points::run(sweep, runner, graph, &targets, |step, outcome| {
         let mut lines = Vec::new();
         for (point, tuning) in sweep.points.iter().zip(&mut tunings) {
             for line in tuning.finish(step, outcome)? {
@@ -126,13 +137,13 @@ fn tune<S: Study>(
         }
         Ok(lines)
     })?;
-    if sweep.plain().is_some() || runner.dry_run {
-        return Ok(());
+    if sweep.plain().is_none() && !runner.dry_run {
+        print(&format!(
+            "\n{}",
+            Tuning::table(sweep, &tunings).to_markdown()
+        ))?;
     }
-    print(&format!(
-        "\n{}",
-        Tuning::table(sweep, &tunings).to_markdown()
-    ))
+    failures.into_result()
 }
 
 fn some_folds(rows: &[Row], folds: &[usize]) -> Result<Vec<StepId>> {

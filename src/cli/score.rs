@@ -40,10 +40,15 @@ pub fn run(args: Args) -> Result<()> {
         let names = file.extra.join("`, `");
         note(&format!("passed over the columns `{names}`"));
     }
+    for fold in &file.unscored_folds {
+        note(&format!(
+            "fold {fold} is left out of the means, since none of its samples has a true label"
+        ));
+    }
     print("metric,mean,std,folds")?;
     for (metric, score) in Metric::all().iter().zip(file.scores(args.threshold)) {
         let (name, mean, deviation) = (&metric.name, score.mean, score.deviation);
-        print(&format!("{name},{mean:.6},{deviation:.6},{}", file.folds))?;
+        print(&format!("{name},{mean:.6},{deviation:.6},{}", score.count))?;
     }
     Ok(())
 }

@@ -51,7 +51,7 @@ impl<'a> Planner<'a> {
 
     /// A data set's bodies by row, with no labels. Read them with [`super::data::text::read`].
     pub fn bodies(&mut self, dataset: &str) -> StepId {
-        let source = self.dataset(dataset);
+        let source = self.samples(dataset);
         self.graph.add(text::bodies_step(dataset, source))
     }
 
@@ -62,7 +62,7 @@ impl<'a> Planner<'a> {
             .add(context::views_step(dataset, source, described))
     }
 
-    /// A data set's step, and those that describe the statements of its groups and of `others`.
+    /// The step of a data set's samples, and those that describe the statements of its groups and of `others`.
     pub(super) fn described(&mut self, dataset: &str, others: &[String]) -> (StepId, Vec<StepId>) {
         let own = self
             .spec()
@@ -71,7 +71,7 @@ impl<'a> Planner<'a> {
             .filter(|(name, _)| *name == dataset);
         let groups = own.flat_map(|(_, spec)| &spec.groups).chain(others);
         let groups = Vec::from_iter(groups.cloned());
-        (self.dataset(dataset), context::plan(self, &groups))
+        (self.samples(dataset), context::plan(self, &groups))
     }
 
     /// The parts of some corpus groups, each with the step that mines it.
@@ -98,9 +98,15 @@ impl<'a> Planner<'a> {
         self.graph.add(step)
     }
 
+    fn samples(&mut self, name: &str) -> StepId {
+        let dataset = self.dataset(name);
+        self.graph.add(dataset::samples_step(name, dataset))
+    }
+
     fn row(&mut self, dataset: &str, model: &str, table: &ModelSpec) -> Row {
         let kind = &table.kind;
         let (spec, dataset_step) = (self.spec(), self.dataset(dataset));
+        let samples = self.samples(dataset);
         let learner = kind.predictor().plan(self, dataset);
         let count = spec.folds.count;
         let mut add = |name, fold, purpose| {
@@ -110,7 +116,7 @@ impl<'a> Planner<'a> {
                 thinning: spec.split.clone(),
                 purpose,
             };
-            self.graph.add(learner.step(name, dataset_step, cut, kind))
+            self.graph.add(learner.step(name, samples, cut, kind))
         };
         let test = Purpose::Test(table.validate_on);
         let folds: Vec<_> = (0..count)

@@ -11,11 +11,11 @@ use super::Fitted;
 use super::corpus::label_cell;
 use super::data::dataset::Dataset;
 use crate::eval::{Metric, Predictions, Score, measure};
-use crate::harness::files;
+use crate::harness::study::storage;
 use crate::python::builtins;
 use crate::sources::{Line, Table, find_column};
 
-const COLUMNS: [&str; 5] = ["sample", "project", "group", "fold", "labels"];
+pub(super) const COLUMNS: [&str; 5] = ["sample", "project", "group", "fold", "labels"];
 
 /// Gives each sample the scores of the fold that tested it.
 pub(super) fn render(dataset: &Dataset, folds: &[Fitted]) -> Result<Vec<u8>> {
@@ -55,6 +55,8 @@ pub struct File {
     /// The columns that were passed over.
     pub extra: Vec<String>,
     pub folds: usize,
+    /// The names of the folds in which no sample has a label. They have no recall and no curve.
+    pub unscored_folds: Vec<String>,
     predictions: Predictions,
 }
 
@@ -72,13 +74,14 @@ impl File {
         &self.predictions
     }
 
-    /// For each fold, in the order of [`Metric::all`].
+    /// For each fold that has a true label, in the order of [`Metric::all`].
     pub fn fold_scores(&self, threshold: f64) -> Vec<Vec<f64>> {
         let mut members = vec![Vec::new(); self.folds];
         for (index, row) in self.rows.iter().enumerate() {
             members[row.fold].push(index);
         }
-        let folds = members.iter().map(|it| self.gather(it));
+        let folds = members.iter().map(|rows| self.gather(rows));
+        let folds = folds.filter(|fold| fold.truth.contains(&true));
         folds.map(|fold| measure(&fold, threshold)).collect()
     }
 
@@ -113,7 +116,8 @@ pub fn read(path: &Path) -> Result<File> {
 }
 
 pub fn read_with(path: &Path, hints: &Hints) -> Result<File> {
-    parse(&files::read_text(path)?, hints).with_context(|| path.display().to_string())
+    let path = storage::locate(path);
+    parse(&storage::read(&path)?, hints).with_context(|| path.display().to_string())
 }
 
 fn parse(text: &str, hints: &Hints) -> Result<File> {
@@ -146,6 +150,16 @@ fn parse(text: &str, hints: &Hints) -> Result<File> {
     }
     let folds = BTreeSet::from_iter(named.iter().map(|(.., fold)| fold));
     let folds: BTreeMap<_, _> = folds.into_iter().cloned().zip(0..).collect();
+    let mut unscored = BTreeSet::from_iter(folds.keys());
+    for ((.., fold), truth) in named
+        .iter()
+        .zip(predictions.truth.chunks(predictions.labels))
+    {
+        if truth.contains(&true) {
+            unscored.remove(fold);
+        }
+    }
+    let unscored_folds = unscored.into_iter().map(|(_, name)| name.clone()).collect();
     let rows = named.into_iter().map(|(sample, group, fold)| Row {
         sample,
         group,
@@ -156,6 +170,7 @@ fn parse(text: &str, hints: &Hints) -> Result<File> {
         rows: rows.collect(),
         extra: layout.extra,
         folds: folds.len(),
+        unscored_folds,
         predictions,
     })
 }

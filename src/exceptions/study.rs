@@ -10,8 +10,8 @@ use super::{Experiment, Fitted, Spec, fetch, plan, predictions, report};
 use crate::eval::{self, Metric};
 use crate::hardware::Hardware;
 use crate::harness::study::{
-    DatasetFacts, Finished, FoldRecord, FoldScores, Measure, Measured, Plan, Recording, Report,
-    Results, Row, Study, Validation,
+    DatasetFacts, Finished, FoldRecord, FoldScores, Measure, Measured, PREDICTIONS, Plan,
+    Recording, Report, Results, Row, Study, Tables, Validation, storage,
 };
 use crate::harness::{Document, Graph, Output, files};
 use crate::tensor::Precision;
@@ -19,6 +19,8 @@ use crate::tensor::Precision;
 impl Study for Experiment {
     const NAME: &'static str = "exceptions";
     const HEADLINE: &'static str = "auprc";
+    const SAMPLE_TABLES: &'static [(&'static str, usize)] =
+        &[(PREDICTIONS, predictions::COLUMNS.len())];
 
     type Spec = Spec;
     type Census = Census;
@@ -116,7 +118,7 @@ impl Study for Experiment {
         ensure!(
             file.rows.len() == samples,
             "{} has {} samples, but its data set has {samples}; restore it, or delete it and run again",
-            path.display(),
+            storage::locate(&path).display(),
             file.rows.len()
         );
         let thinned = (folds.iter())
@@ -145,8 +147,8 @@ impl Study for Experiment {
         })
     }
 
-    fn write_tables(report: &Report<Self>) -> Result<String> {
-        report::write_tables(report)
+    fn tables(report: &Report<Self>) -> Result<Tables> {
+        report::tables(report)
     }
 
     fn write_figures(report: &Report<Self>) -> Result<()> {

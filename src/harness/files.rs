@@ -1,6 +1,6 @@
 //! Checksums, JSON files, and writes that happen whole or not at all.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -55,19 +55,94 @@ pub fn folder_name(settings: &[String]) -> String {
 
 /// Replaces a file in one step, making its folder if need be.
 pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
-    // The name is fixed, so that the next write clears away what a kill left.
-    let name = path.file_name().unwrap_or_default().display();
-    let partial = path.with_file_name(format!(".{name}.partial"));
-    let attempt = || -> io::Result<()> {
-        fs::create_dir_all(path.parent().unwrap_or(Path::new(".")))?;
+    let mut batch = Batch::default();
+    batch.write(path, bytes)?;
+    batch.commit()
+}
+
+/// Changes to files that belong together.
+///
+/// New contents go beside their files first, so a full disk fails before anything has changed.
+/// A batch that is dropped without [`Batch::commit`] leaves nothing behind.
+#[derive(Default)]
+pub struct Batch {
+    changes: VecDeque<Change>,
+    /// The folders that it had to make, parents first.
+    new_folders: Vec<PathBuf>,
+}
+
+enum Change {
+    Replace {
+        path: PathBuf,
+        partial: PathBuf,
+        _lock: File,
+    },
+    Remove(PathBuf),
+}
+
+impl Batch {
+    /// A batch may write each path only once.
+    pub fn write(&mut self, path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+        let staged = self.stage(path, bytes.as_ref());
+        staged.with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    fn stage(&mut self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        if path.is_dir() {
+            return Err(io::ErrorKind::IsADirectory.into());
+        }
+        let folder = path.parent().unwrap_or(Path::new("."));
+        let missing = Vec::from_iter(folder.ancestors().take_while(|folder| !folder.exists()));
+        self.new_folders
+            .extend(missing.into_iter().rev().map(PathBuf::from));
+        fs::create_dir_all(folder)?;
+        // The name is fixed, so that the next write clears away what a kill left.
+        let name = path.file_name().unwrap_or_default().display();
+        let partial = path.with_file_name(format!(".{name}.partial"));
         let mut file = open_alone(&partial)?;
         let written = (file.set_len(0))
-            .and_then(|()| file.write_all(bytes.as_ref()))
-            .and_then(|()| file.sync_all())
-            .and_then(|()| fs::rename(&partial, path));
-        written.inspect_err(|_| drop(fs::remove_file(&partial)))
-    };
-    attempt().with_context(|| format!("cannot write {}", path.display()))
+            .and_then(|()| file.write_all(bytes))
+            .and_then(|()| file.sync_all());
+        self.changes.push_back(Change::Replace {
+            path: path.into(),
+            partial,
+            _lock: file,
+        });
+        written
+    }
+
+    /// Removes a file or a folder, if it is there at the commit.
+    pub fn remove(&mut self, path: &Path) {
+        self.changes.push_back(Change::Remove(path.into()));
+    }
+
+    /// Makes the changes, in the order in which they were asked for.
+    pub fn commit(mut self) -> Result<()> {
+        while let Some(change) = self.changes.front() {
+            match change {
+                Change::Replace { path, partial, .. } => fs::rename(partial, path)
+                    .with_context(|| format!("cannot write {}", path.display()))?,
+                Change::Remove(path) => remove(path)?,
+            }
+            self.changes.pop_front();
+        }
+        self.new_folders.clear();
+        Ok(())
+    }
+}
+
+impl Drop for Batch {
+    /// Errors are ignored, since the one that ended the batch is being reported.
+    fn drop(&mut self) {
+        for change in &self.changes {
+            if let Change::Replace { partial, .. } = change {
+                drop(fs::remove_file(partial));
+            }
+        }
+        for folder in self.new_folders.iter().rev() {
+            drop(fs::remove_dir(folder));
+        }
+    }
 }
 
 /// Opens and locks a file that the writer before us may rename while we wait.
@@ -87,12 +162,21 @@ fn open_alone(path: &Path) -> io::Result<File> {
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
-    write(path, serde_json::to_string_pretty(value)? + "\n")
+    write(path, to_json(value)?)
+}
+
+pub fn to_json(value: &impl Serialize) -> Result<String> {
+    Ok(serde_json::to_string_pretty(value)? + "\n")
 }
 
 pub fn read_text(path: &Path) -> Result<String> {
     let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    Ok(decode(&bytes))
+}
+
+/// Reads UTF-8, or the encoding that a byte order mark names.
+pub fn decode(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
@@ -113,9 +197,39 @@ pub fn remove(path: &Path) -> Result<()> {
     }
 }
 
+/// Removes the folders between `root` and a removed `file` that now hold nothing.
+pub fn remove_empty_folders(root: &Path, file: &Path) {
+    for folder in file
+        .ancestors()
+        .skip(1)
+        .take_while(|&folder| folder != root)
+    {
+        // This fails for a folder that is not empty, which is as it should be.
+        drop(fs::remove_dir(folder));
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_batch_that_fails_changes_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = |name| folder.path().join(name);
+        for name in ["replaced", "removed"] {
+            write(&path(name), "old").unwrap();
+        }
+        let before = checksums(folder.path()).unwrap();
+        let mut batch = Batch::default();
+        batch.remove(&path("removed"));
+        batch.write(&path("replaced"), "new").unwrap();
+        batch.write(&path("new/inner/file"), "new").unwrap();
+        assert!(batch.write(&path("new"), "a folder is in the way").is_err());
+        drop(batch);
+        assert_eq!(checksums(folder.path()).unwrap(), before);
+        assert!(!path("new").exists());
+    }
 
     #[test]
     fn writers_side_by_side_leave_one_whole_file_and_clear_what_a_kill_left() {

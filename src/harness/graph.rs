@@ -184,6 +184,24 @@ impl Graph {
         found.with_context(|| format!("there is no step `{name}`; {}", nearest(name, names)))
     }
 
+    /// The step that a run's error names, as the executor words it, and the cause.
+    pub fn failure(&self, error: &anyhow::Error) -> Option<(StepId, String)> {
+        let text = format!("{error:#}");
+        let (name, cause) = text.strip_prefix("step ")?.split_once(": ")?;
+        Some((*self.by_name.get(name)?, cause.into()))
+    }
+
+    /// A step, and all that need it.
+    pub fn dependents(&self, id: StepId) -> BTreeSet<StepId> {
+        let mut dependents = BTreeSet::from([id]);
+        for (index, step) in self.steps.iter().enumerate().skip(id.0) {
+            if step.inputs.iter().any(|input| dependents.contains(input)) {
+                dependents.insert(StepId(index));
+            }
+        }
+        dependents
+    }
+
     /// What each step that watches the user's files sees now, where it sees any.
     pub fn fingerprints(&self) -> BTreeMap<StepId, String> {
         let seen = self.steps.iter().enumerate().filter_map(|(index, step)| {
@@ -227,7 +245,7 @@ impl Graph {
     }
 
     /// The targets and all that they need, inputs first.
-    pub(super) fn needed(&self, targets: &[StepId]) -> Vec<StepId> {
+    pub fn needed(&self, targets: &[StepId]) -> Vec<StepId> {
         let mut needed = vec![false; self.steps.len()];
         targets.iter().for_each(|id| needed[id.0] = true);
         for (index, step) in self.steps.iter().enumerate().rev() {

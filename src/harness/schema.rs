@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::SlurmSpec;
 use super::document::SweepSpec;
-use super::study::Study;
+use super::study::{Storage, Study};
 
 /// The keys of a study's spec, and those that any spec may have.
 pub fn schema<S: Study>() -> Value {
@@ -26,6 +26,7 @@ pub fn schema<S: Study>() -> Value {
             "items": { "type": "string" },
         },
         "sweep": generator.subschema_for::<SweepSpec>(),
+        "storage": generator.subschema_for::<Storage>(),
         "slurm": generator.subschema_for::<SlurmSpec>(),
     });
     if let (Some(Value::Object(keys)), Value::Object(own)) = (root.get_mut("properties"), own) {

@@ -5,7 +5,7 @@ mod table;
 mod tensorboard;
 
 pub use plot::{
-    ConfusionPlot, CurveGrid, CurvePlot, Dot, DotPlot, Line, LinePlot, Panel, Scale, Series,
+    ConfusionPlot, CurveGrid, CurvePlot, Dot, DotPlot, Figure, Line, LinePlot, Panel, Scale, Series,
 };
 pub use table::{Cell, Table, csv_text};
 pub use tensorboard::{EVENT_FILE, event_file};

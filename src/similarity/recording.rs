@@ -17,7 +17,9 @@ use super::parts::Census;
 use super::vectors::{DECIMALS, Vector};
 use crate::eval;
 use crate::hardware::Hardware;
-use crate::harness::study::{Finished, FoldRecord, FoldScores, Measured, Recording, Results, Row};
+use crate::harness::study::{
+    Finished, FoldRecord, FoldScores, Measured, PREDICTIONS, Recording, Results, Row, storage,
+};
 use crate::harness::{Context, files};
 use crate::report::csv_text;
 use crate::tensor::Precision;
@@ -25,8 +27,7 @@ use crate::train::{Epoch, History};
 
 /// In the output of a training step.
 pub const LOG: &str = "log.json";
-const PREDICTIONS: &str = "predictions";
-const QUERIES: &str = "queries";
+pub const QUERIES: &str = "queries";
 const THRESHOLDS: &str = "thresholds";
 
 /// How an encoder was trained.
@@ -237,8 +238,9 @@ fn read<T: DeserializeOwned>(
     count: usize,
     is_valid: fn(&T) -> bool,
 ) -> Result<Vec<T>> {
+    let text = storage::read(path)?;
     let attempt = || {
-        let rows = csv::Reader::from_path(path)?.into_deserialize();
+        let rows = csv::Reader::from_reader(text.as_bytes()).into_deserialize();
         let rows = rows.collect::<Result<Vec<T>, _>>()?;
         ensure!(
             rows.len() == count,
@@ -251,7 +253,7 @@ fn read<T: DeserializeOwned>(
     attempt().with_context(|| {
         format!(
             "{} is damaged; restore it, or delete the row's provenance and run again",
-            path.display()
+            storage::locate(path).display()
         )
     })
 }

@@ -7,7 +7,7 @@ use super::parts::Census;
 use super::recording::Predictions;
 use crate::eval;
 use crate::harness::Ordered;
-use crate::harness::study::{DatasetReport, Report, Study, remove_figure, write_table};
+use crate::harness::study::{DatasetReport, Report, Study, Tables, remove_figure, write_figure};
 use crate::report::{Cell, Line, LinePlot, Scale, Table};
 
 /// In each unit of cosine.
@@ -15,7 +15,7 @@ const BINS: f64 = 40.0;
 /// Black.
 const THRESHOLD_STYLE: usize = 5;
 
-pub fn write_tables(report: &Report<Experiment>) -> Result<String> {
+pub fn tables(report: &Report<Experiment>) -> Tables {
     let mut data = Table::new(
         "The programs. No folder is in two parts, though two folders may hold the same task.",
         ["Part", "Problems", "Programs", "With comments", "Pairs"],
@@ -53,9 +53,10 @@ pub fn write_tables(report: &Report<Experiment>) -> Result<String> {
     if published.0.len() < spec.published.0.len() {
         scores.footnote("Published scores of other test programs are left out.".to_owned());
     }
-    write_table(&report.results.folder, "table-programs", &data)?;
-    write_table(&report.results.folder, "table-scores", &scores)?;
-    Ok(format!("{}\n{}", data.to_markdown(), scores.to_markdown()))
+    let mut tables = Tables::default();
+    tables.show("table-programs", &data);
+    tables.show("table-scores", &scores);
+    tables
 }
 
 fn source(title: &str, census: &Census) -> String {
@@ -81,12 +82,12 @@ pub fn write_figures(report: &Report<Experiment>) -> Result<()> {
             let stem = stem(&format!("cosines-{}", model.name));
             let title = format!("{}: {}", dataset.title, model.caption);
             match &model.measured {
-                Ok(measured) => cosines(title, &measured.predictions).save(stem),
+                Ok(measured) => write_figure(&stem, cosines(title, &measured.predictions).draw()?),
                 Err(_) => remove_figure(&stem),
             }?;
         }
         match dataset.measured().next() {
-            Some(_) => accuracies(dataset).save(stem("accuracy")),
+            Some(_) => write_figure(&stem("accuracy"), accuracies(dataset).draw()?),
             None => remove_figure(&stem("accuracy")),
         }?;
     }

@@ -12,8 +12,8 @@ use super::spec::{Experiment, Spec};
 use super::{plan, report};
 use crate::hardware::Hardware;
 use crate::harness::study::{
-    DatasetFacts, Finished, FoldRecord, Measure, Measured, Plan, Recording, Report, Results, Row,
-    Study, Validation,
+    DatasetFacts, Finished, FoldRecord, Measure, Measured, PREDICTIONS, Plan, Recording, Report,
+    Results, Row, Study, Tables, Validation,
 };
 use crate::harness::{Document, Graph, Output};
 use crate::tensor::Precision;
@@ -21,6 +21,8 @@ use crate::tensor::Precision;
 impl Study for Experiment {
     const NAME: &'static str = "similarity";
     const HEADLINE: &'static str = "accuracy";
+    const SAMPLE_TABLES: &'static [(&'static str, usize)] =
+        &[(PREDICTIONS, 3), (recording::QUERIES, 1)];
 
     type Spec = Spec;
     type Census = Census;
@@ -99,8 +101,8 @@ impl Study for Experiment {
         })
     }
 
-    fn write_tables(report: &Report<Self>) -> Result<String> {
-        report::write_tables(report)
+    fn tables(report: &Report<Self>) -> Result<Tables> {
+        Ok(report::tables(report))
     }
 
     fn write_figures(report: &Report<Self>) -> Result<()> {

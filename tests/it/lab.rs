@@ -134,6 +134,10 @@ impl Lab {
         self.output(arguments, 0).0
     }
 
+    pub fn stderr(&self, arguments: &str) -> String {
+        self.output(arguments, 0).1
+    }
+
     pub fn error(&self, arguments: &str) -> String {
         self.output(arguments, 2).1.trim().into()
     }

@@ -7,6 +7,7 @@ mod cuda;
 #[cfg(unix)]
 mod differences;
 mod docs;
+mod edits;
 mod export;
 mod fuzz;
 mod host;
@@ -27,6 +28,7 @@ mod slurm;
 mod sources;
 mod specs;
 mod splits;
+mod storage;
 #[cfg(unix)]
 mod store;
 #[cfg(unix)]
@@ -34,3 +36,5 @@ mod studies;
 mod suggest;
 mod suggest_study;
 mod sweeps;
+#[cfg(unix)]
+mod whole;

@@ -272,10 +272,7 @@ fn an_unavailable_model_reads_not_run_and_loses_no_recorded_row() {
         let experiment = crate::lab::experiment(&lab.path("small.toml"));
         let mut graph = Graph::default();
         let plan = experiment.plan(&mut graph, Hardware::Cpu);
-        let results = Results {
-            folder: lab.path(RESULTS),
-            figures: lab.path("figures"),
-        };
+        let results = Results::new(lab.path(RESULTS), lab.path("figures"), Default::default());
         let row = plan.rows.iter().find(|row| row.model == model).unwrap();
         let mut recorder = Recorder::new(
             &experiment,

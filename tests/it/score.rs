@@ -82,6 +82,14 @@ fn a_column_that_no_sample_has_is_never_guessed_at() {
 }
 
 #[test]
+fn a_fold_with_no_true_label_is_left_out_and_named() {
+    let lab = Lab::new();
+    let clean = score(&lab, CLEAN, "");
+    assert_eq!(score(&lab, &format!("{CLEAN}e,idle,,0.9,0.1\n"), ""), clean);
+    assert!(lab.stderr("score p.csv").contains("fold idle is left out"));
+}
+
+#[test]
 fn a_mistake_is_named_with_its_line() {
     let lab = Lab::new();
     for (from, to, cause) in [

@@ -165,7 +165,7 @@ fn every_point_is_checked_before_any_work() {
 
 #[test]
 fn more_folds_than_clusters_are_refused_before_any_training() {
-    let log = lab_with("[sweep.grid]\nfolds.count = [3,\n500]").error("run sweep.toml");
+    let log = lab_with("\n\nfolds.count = 500").error("run sweep.toml");
     assert!(
         log.contains("sweep.toml:5: folds.count: ") && log.contains("use fewer folds"),
         "{log}"
@@ -173,6 +173,44 @@ fn more_folds_than_clusters_are_refused_before_any_training() {
     for kind in ["] tokenizer", "] pretrain", "] fold/"] {
         assert!(!log.contains(kind), "{log}");
     }
+}
+
+#[test]
+fn a_bad_point_is_marked_and_named_and_the_others_finish() {
+    // The first two fail in making the data set, and the last in each fold.
+    for (key, values, cause) in [
+        ("labels.min_samples", "[5, 70, 6]", "nothing to tell apart"),
+        ("folds.count", "[3, 70, 4]", "sweep.toml:3: folds.count: "),
+        ("split.samples", "[5, 70, 9]", "split.samples is 70, but"),
+    ] {
+        let lab = lab_with(&format!("sweep.grid.{key} = {values}"));
+        for mode in ["--validate-fold 1", "--folds 0", ""] {
+            let log = lab.error(&format!("{RUN} {mode}"));
+            let last = log.lines().last().unwrap();
+            assert!(
+                last.contains(&format!("{key}=70: ")) && last.contains(cause),
+                "{log}"
+            );
+        }
+        let rows = lab.rows("results/sweep/sweep.csv");
+        let rows = Vec::from_iter(rows.iter().filter(|row| row[1] == "tfidf"));
+        let notes = Vec::from_iter(rows.iter().map(|row| row.last().unwrap()));
+        assert!(
+            notes[0].is_empty() && notes[1].contains(cause) && notes[2].is_empty(),
+            "{rows:?}"
+        );
+        assert!(lab.path("figures/sweep/sweep.svg").exists());
+    }
+}
+
+#[test]
+fn a_failure_that_every_point_shares_ends_the_run() {
+    let lab = lab_with("labels.min_samples = 500\nsweep.grid.models.tfidf.c = [1, 2]");
+    let log = lab.error(RUN);
+    assert!(
+        log.contains("nothing to tell apart") && !log.contains("going on"),
+        "{log}"
+    );
 }
 
 #[test]

@@ -12,7 +12,8 @@ use crate::eval::stratified_folds;
 use crate::exceptions::corpus::mining::Mined;
 use crate::exceptions::spec::{CopySpec, FoldSpec, FoldUnit};
 use crate::exceptions::{Planner, predictions};
-use crate::harness::{Context, Output, Step, files};
+use crate::harness::study::storage;
+use crate::harness::{Context, Output, Step, StepId, files};
 use crate::text::{clusters, tokens};
 
 const FILE: &str = "dataset.json";
@@ -169,9 +170,24 @@ pub fn step(planner: &mut Planner, name: &str) -> Step {
         .code(&CODE)
         .inputs(inputs);
     match folds_file {
-        Some(file) => step.watch(move || files::checksum(&file)),
+        Some(file) => step.watch(move || Ok(files::digest(&storage::read(&file)?))),
         None => step,
     }
+}
+
+/// Copies a data set without its census, for models to read.
+///
+/// The census holds each project's checksum, which any edit changes. Steps are keyed by the
+/// contents of their inputs, so with this one between, equal samples retrain nothing.
+pub fn samples_step(name: &str, dataset: StepId) -> Step {
+    let work = move |context: &Context| {
+        let mut dataset = Dataset::read(context.input(dataset))?;
+        dataset.census = Census::default();
+        context.write_json(FILE, &dataset)
+    };
+    Step::new(format!("samples/{name}"), work)
+        .code(&CODE)
+        .inputs([dataset])
 }
 
 /// A try statement on its way through the filters.

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::{DatasetReport, Measured};
 use crate::eval::{Bin, Predictions, average_precision, calibration_error, reliability};
 use crate::exceptions::Experiment;
-use crate::harness::study::{Study, remove_figure};
+use crate::harness::study::{Study, remove_figure, write_figure};
 use crate::report::{ConfusionPlot, Line, LinePlot, Scale, csv_text};
 
 /// The confusion plot shows the commonest labels, up to this many.
@@ -98,8 +98,9 @@ pub fn write_figures(dataset: &DatasetReport, folder: &Path) -> Result<()> {
     let Some((_, model, best)) = best else {
         return stems.iter().try_for_each(|stem| remove_figure(stem));
     };
-    reliability_plot(dataset).save(&stems[0])?;
-    confusion_plot(format!("{}: {}", dataset.title, model.caption), best).save(&stems[1])
+    write_figure(&stems[0], reliability_plot(dataset).draw()?)?;
+    let title = format!("{}: {}", dataset.title, model.caption);
+    write_figure(&stems[1], confusion_plot(title, best).draw()?)
 }
 
 fn reliability_plot(dataset: &DatasetReport) -> LinePlot {

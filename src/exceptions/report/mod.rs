@@ -8,31 +8,15 @@ mod precision_recall;
 use anyhow::Result;
 
 use super::{Experiment, predictions};
-use crate::harness::files;
 use crate::harness::study::differences::{self, Group};
-use crate::harness::study::{self, Report, Study, write_table};
+use crate::harness::study::{self, Report, Study, Tables};
 
 type DatasetReport = study::DatasetReport<Experiment>;
 type Measured = study::Measured<predictions::File>;
 
-/// Gives Tables 1 and 2.
-pub fn write_tables(report: &Report<Experiment>) -> Result<String> {
-    let (spec, folder, datasets) = (
-        &report.experiment.spec,
-        &report.results.folder,
-        &report.datasets,
-    );
+pub fn tables(report: &Report<Experiment>) -> Result<Tables> {
+    let (spec, datasets) = (&report.experiment.spec, &report.datasets);
     let compared = Vec::from_iter(datasets.iter().map(Group::of_models));
-    for (name, csv) in [
-        (
-            "differences.csv",
-            differences::to_csv(&compared, &["model"])?,
-        ),
-        ("calibration.csv", diagnostics::calibration_csv(datasets)?),
-        ("errors-by-label.csv", diagnostics::errors_csv(datasets)?),
-    ] {
-        files::write(&folder.join(name), csv)?;
-    }
     let metrics = Experiment::metrics();
     let scores = |average| {
         let caption = format!(
@@ -52,20 +36,18 @@ pub fn write_tables(report: &Report<Experiment>) -> Result<String> {
         metrics[Experiment::headline()],
         "all pairs of models on a data set",
     );
-    let tables = [
-        ("table1", census::table(datasets)),
-        ("table2", scores("Micro")),
-        ("table2-macro", scores("Macro")),
-        (
-            "table-differences",
-            differences::table(&compared, auprc, family),
-        ),
-    ];
-    for (name, table) in &tables {
-        write_table(folder, name, table)?;
-    }
-    let [(_, first), (_, second), ..] = tables;
-    Ok(format!("{}\n{}", first.to_markdown(), second.to_markdown()))
+    let mut tables = Tables::default();
+    tables.show("table1", &census::table(datasets));
+    tables.show("table2", &scores("Micro"));
+    tables.add("table2-macro", &scores("Macro"));
+    tables.add(
+        "table-differences",
+        &differences::table(&compared, auprc, family),
+    );
+    tables.add_csv("differences", differences::to_csv(&compared, &["model"])?);
+    tables.add_csv("calibration", diagnostics::calibration_csv(datasets)?);
+    tables.add_csv("errors-by-label", diagnostics::errors_csv(datasets)?);
+    Ok(tables)
 }
 
 pub fn write_figures(report: &Report<Experiment>) -> Result<()> {

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::DatasetReport;
 use crate::eval::{Predictions, average_precision, pr_curve};
-use crate::harness::study::remove_figure;
+use crate::harness::study::{remove_figure, write_figure};
 use crate::report::{CurveGrid, CurvePlot, Panel, Series};
 
 /// The grid shows the commonest labels, up to this many, since each row of it adds to the image.
@@ -30,14 +30,14 @@ pub fn write(dataset: &DatasetReport, folder: &Path) -> Result<()> {
         .map(|(style, caption, _, Predictions { truth, scores, .. })| {
             curve(*style, caption, truth, scores)
         });
-    CurvePlot {
+    let plot = CurvePlot {
         title: dataset.title.clone(),
         x_name: "Recall".into(),
         y_name: "Precision".into(),
         legend_title: "Micro AUPRC, folds pooled".into(),
         series: series.collect(),
-    }
-    .save(overall)?;
+    };
+    write_figure(&overall, plot.draw()?)?;
 
     let (shown, all) = (commonest(&census.labels), census.labels.len());
     let mut title = format!("{}, by label", dataset.title);
@@ -54,14 +54,14 @@ pub fn write(dataset: &DatasetReport, folder: &Path) -> Result<()> {
             series: series.collect(),
         }
     });
-    CurveGrid {
+    let grid = CurveGrid {
         title,
         x_name: "Recall".into(),
         y_name: "Precision".into(),
         legend_title: "Samples in brackets. AUPRC under each panel, folds pooled.".into(),
         panels: panels.collect(),
-    }
-    .save(by_label)
+    };
+    write_figure(&by_label, grid.draw()?)
 }
 
 /// In the order of their names.

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::history::{Records, records};
 use super::measure::cell;
 use super::results::RowRecord;
-use super::{Measured, Plan, Report, Results, Study};
+use super::{Measured, Plan, Report, Results, Storage, Study};
 use crate::report::{Cell, Table};
 
 /// The settings that differ between two folders of results, and the scores of the rows in both.
@@ -98,10 +98,7 @@ fn measure<S: Study>(
     model: &str,
     experiment: &S,
 ) -> Result<Result<Measured<S::Predictions>, String>> {
-    let results = Results {
-        folder: folder.into(),
-        figures: PathBuf::new(),
-    };
+    let results = Results::new(folder.into(), PathBuf::new(), Storage::default());
     let report = Report::read(experiment, &Plan::of(experiment), &results)?;
     let own = report.datasets.into_iter().find(|it| it.name == dataset);
     let row = own.and_then(|it| it.models.into_iter().find(|row| row.name == model));

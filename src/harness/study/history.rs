@@ -8,32 +8,34 @@ use anyhow::Result;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use walkdir::WalkDir;
 
-use super::Study;
-use super::results::{RowRecord, read_record};
+use super::results::{PROVENANCE, RowRecord, read_record};
+use super::set_aside::SET_ASIDE;
+use super::{Study, storage};
 use crate::report::{Cell, Table};
 
 /// By data set and model.
 pub(super) type Records<S> = BTreeMap<(String, String), RowRecord<S>>;
 
+/// Lists the files `folder/DATASET/MODEL.extension`, compressed or not, by data set and model.
+pub(super) fn row_files(folder: &Path, extension: &str) -> BTreeMap<(String, String), PathBuf> {
+    let name = |path: &Path| path.file_stem().unwrap_or_default().display().to_string();
+    let entries = WalkDir::new(folder)
+        .min_depth(2)
+        .max_depth(2)
+        .into_iter()
+        .flatten();
+    let paths = entries.map(|entry| storage::plain_path(entry.path()));
+    let paths = paths.filter(|path| {
+        path.extension().is_some_and(|own| own == extension) && !name(path).starts_with('.')
+    });
+    let rows = paths.map(|path| ((name(path.parent().unwrap_or(folder)), name(&path)), path));
+    rows.collect()
+}
+
 pub(super) fn records<S: DeserializeOwned>(folder: &Path) -> Result<Records<S>> {
     let mut records = Records::new();
-    let files = WalkDir::new(folder.join("provenance"))
-        .min_depth(2)
-        .max_depth(2);
-    for path in files
-        .into_iter()
-        .flatten()
-        .map(walkdir::DirEntry::into_path)
-    {
-        let name = |path: &Path| path.file_stem().unwrap_or_default().display().to_string();
-        if path
-            .extension()
-            .is_some_and(|extension| extension == "json")
-            && !name(&path).starts_with('.')
-        {
-            let row = (name(path.parent().unwrap_or(folder)), name(&path));
-            records.extend(read_record(path)?.map(|record| (row, record)));
-        }
+    for (row, path) in row_files(&folder.join(PROVENANCE), "json") {
+        records.extend(read_record(&path)?.map(|record| (row, record)));
     }
     Ok(records)
 }
@@ -44,11 +46,13 @@ pub fn recorded_study(folder: &Path, default: &str) -> Result<Option<String>> {
     Ok(first.map(|record| record.study.unwrap_or_else(|| default.into())))
 }
 
-/// Every folder under `root` that may hold recorded rows.
+/// Every folder under `root` that may hold recorded rows, less those that were set aside.
 pub fn run_folders(root: &Path) -> impl Iterator<Item = PathBuf> {
-    let entries = WalkDir::new(root).sort_by_file_name().into_iter().flatten();
-    let folders = entries.map(walkdir::DirEntry::into_path);
-    folders.filter(|folder| folder.join("provenance").is_dir())
+    let entries = WalkDir::new(root).sort_by_file_name().into_iter();
+    let entries =
+        entries.filter_entry(|entry| entry.depth() == 0 || entry.file_name() != SET_ASIDE);
+    let folders = entries.flatten().map(walkdir::DirEntry::into_path);
+    folders.filter(|folder| folder.join(PROVENANCE).is_dir())
 }
 
 /// A folder of results, as `catchwise runs` lists it.

@@ -7,6 +7,7 @@ pub mod card;
 mod checkpoint;
 mod compare;
 pub mod differences;
+mod drawn;
 mod history;
 mod measure;
 pub mod owner;
@@ -15,6 +16,9 @@ mod published;
 mod recorder;
 mod report;
 mod results;
+mod row_files;
+mod set_aside;
+pub mod storage;
 mod sweep;
 mod sweep_curves;
 mod sweep_report;
@@ -30,13 +34,15 @@ use serde::de::DeserializeOwned;
 
 pub use checkpoint::Checkpoint;
 pub use compare::compare_runs;
+pub use drawn::{Tables, remove_figure, write_figure};
 pub use history::{Run, recorded_study, run_folders};
 pub use measure::{FoldScores, Measure, Measured};
 pub use plan::{Plan, PlannedDataset, Row, Selection, check_names};
 pub use published::Published;
 pub use recorder::{Curves, DatasetFacts, Finished, Recorder, Recording};
-pub use report::{DatasetReport, ModelReport, Report, remove_figure, write_table};
-pub use results::{FoldRecord, Results};
+pub use report::{DatasetReport, ModelReport, Report};
+pub use results::{FoldRecord, PREDICTIONS, Results};
+pub use storage::Storage;
 pub use sweep::{Point, Sweep};
 pub use sweep_report::SweepReport;
 pub use training::train;
@@ -52,6 +58,10 @@ pub trait Study: Clone + Serialize + DeserializeOwned + Sync {
     const NAME: &'static str;
     /// The metric that a sweep plots, unless its spec names another.
     const HEADLINE: &'static str;
+
+    /// The recorded tables that have a row a sample, which may be rounded and compressed. Each comes
+    /// with the number of its leading columns that describe the sample, whatever the model.
+    const SAMPLE_TABLES: &'static [(&'static str, usize)];
 
     /// The keys of its spec's file.
     type Spec: Serialize + JsonSchema;
@@ -113,9 +123,10 @@ pub trait Study: Clone + Serialize + DeserializeOwned + Sync {
         bail!("the {} study has no validation folds", Self::NAME)
     }
 
-    /// Writes its tables beside `summary.csv`, and gives those to print, as Markdown.
-    fn write_tables(report: &Report<Self>) -> Result<String>;
+    /// The tables that go beside `summary.csv`. Their names must not depend on the report.
+    fn tables(report: &Report<Self>) -> Result<Tables>;
 
+    /// It must also remove the figures of whatever was not run.
     fn write_figures(report: &Report<Self>) -> Result<()>;
 
     /// A digest of the settings that change scores but no prediction.

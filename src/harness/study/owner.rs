@@ -31,7 +31,7 @@ pub fn claim(folder: &Path, spec: &Path) -> Result<()> {
 
 /// Whether some spec has claimed `folder`. Refuses the home of another, unless that spec is gone.
 pub fn check(folder: &Path, spec: &Path) -> Result<bool> {
-    let Some(Owner { spec: owner, .. }) = read_record(folder.join(FILE))? else {
+    let Some(Owner { spec: owner, .. }) = read_record(&folder.join(FILE))? else {
         return Ok(false);
     };
     let (shown, owner_shown) = (folder.display(), owner.display());

@@ -1,13 +1,13 @@
 //! Writes each row to the results as soon as its last fold finishes.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::time::Instant;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
-use super::results::{DatasetRecord, FORMAT, RowRecord, read_record};
-use super::{FoldRecord, Plan, Report, Results, Row, Study};
+use super::results::{AttemptRecord, DatasetRecord, FORMAT, PREDICTIONS, RowRecord, read_record};
+use super::{FoldRecord, Plan, Report, Results, Row, Study, storage};
+use crate::harness::files::Batch;
 use crate::harness::{Origin, Outcome, Output, StepId, files};
 use crate::report::{EVENT_FILE, event_file};
 
@@ -58,6 +58,7 @@ pub struct Recorder<'a, S> {
     /// Whether a row was recorded since the tables were written, and when they may be next.
     tables_lag: bool,
     next_tables: Instant,
+    has_recorded: bool,
 }
 
 impl<'a, S: Study> Recorder<'a, S> {
@@ -96,6 +97,7 @@ impl<'a, S: Study> Recorder<'a, S> {
             finished: BTreeMap::new(),
             tables_lag: false,
             next_tables: Instant::now(),
+            has_recorded: false,
         })
     }
 
@@ -111,8 +113,13 @@ impl<'a, S: Study> Recorder<'a, S> {
         Ok(())
     }
 
-    /// Brings the tables up to the recorded rows. Call it when the run ends, however it does.
-    pub fn update_tables(&mut self) -> Result<()> {
+    /// Whether any row was recorded, so that tables and figures must be drawn however the run ends.
+    pub fn has_recorded(&self) -> bool {
+        self.has_recorded
+    }
+
+    /// Brings the tables up to the recorded rows.
+    fn update_tables(&mut self) -> Result<()> {
         if std::mem::take(&mut self.tables_lag) {
             let _lock = self.results.lock()?;
             let start = Instant::now();
@@ -134,29 +141,35 @@ impl<'a, S: Study> Recorder<'a, S> {
         let rows: Vec<_> = self.waiting.extract_if(.., complete).collect();
         for row in &rows {
             let _lock = self.results.lock()?;
-            let dataset = self.finished[&row.dataset_step].output();
-            let dataset = dataset.map_err(|reason| anyhow!("{reason}"))?;
-            let facts = S::describe_dataset(dataset)?;
-            self.record_dataset(&row.dataset, &facts)?;
-            let outputs = |steps: &[StepId]| {
-                let outputs = steps.iter().map(|step| self.finished[step].output());
-                outputs.collect::<Result<Vec<_>, _>>()
-            };
-            match (outputs(&row.folds), outputs(&row.inputs)) {
-                (Ok(folds), Ok(inputs)) => {
-                    let finished = Finished {
-                        row,
-                        dataset,
-                        folds,
-                        inputs,
-                    };
-                    self.record_row(row, facts, self.experiment.record(&finished)?)?;
-                }
-                (Err(reason), _) | (_, Err(reason)) => self.record_not_run(row, reason)?,
-            }
-            self.tables_lag = true;
+            self.record_outcome(row)?;
+            (self.tables_lag, self.has_recorded) = (true, true);
         }
         Ok(())
+    }
+
+    fn record_outcome(&self, row: &Row) -> Result<()> {
+        let dataset = match self.finished[&row.dataset_step].output() {
+            Ok(dataset) => dataset,
+            Err(reason) => return self.record_not_run(row, reason),
+        };
+        let facts = S::describe_dataset(dataset)?;
+        self.record_dataset(&row.dataset, &facts)?;
+        let outputs = |steps: &[StepId]| {
+            let outputs = steps.iter().map(|step| self.finished[step].output());
+            outputs.collect::<Result<Vec<_>, _>>()
+        };
+        match (outputs(&row.folds), outputs(&row.inputs)) {
+            (Ok(folds), Ok(inputs)) => {
+                let finished = Finished {
+                    row,
+                    dataset,
+                    folds,
+                    inputs,
+                };
+                self.record_row(row, facts, self.experiment.record(&finished)?)
+            }
+            (Err(reason), _) | (_, Err(reason)) => self.record_not_run(row, reason),
+        }
     }
 
     fn record_dataset(&self, name: &str, facts: &DatasetFacts<S::Census>) -> Result<()> {
@@ -176,53 +189,66 @@ impl<'a, S: Study> Recorder<'a, S> {
         facts: DatasetFacts<S::Census>,
         mut recording: Recording,
     ) -> Result<()> {
+        let mut tables = recording.tables;
+        tables.push((PREDICTIONS, recording.predictions));
+        // A run that confirms a row keeps its provenance. `compare` scores by the record's settings.
+        let path = self.results.provenance_path(row);
+        let recorded = read_record::<RowRecord<S>>(&path)?;
+        let is_confirmed = self.results.why_missing::<S>(self.plan, row)?.is_none()
+            && recorded.is_some_and(|old| old.experiment.scoring() == self.experiment.scoring())
+            && self.results.holds_tables::<S>(row, &tables);
+        let provenance = if is_confirmed {
+            storage::read(&path)?
+        } else {
+            for fold in &mut recording.folds {
+                fold.seconds = (fold.seconds * 100.0).round() / 100.0;
+            }
+            files::to_json(&RowRecord {
+                format: FORMAT,
+                study: Some(S::NAME.into()),
+                origin: self.origin.clone(),
+                dataset_digest: facts.digest,
+                local_files: self.local_files_of(row),
+                checksums: facts.checksums,
+                folds: recording.folds,
+                experiment: self.experiment.with_only(Some(&row.model)),
+            })?
+        };
+        self.results.write_row::<S>(row, &tables, provenance)?;
+        for path in [
+            self.results.not_run_path(row),
+            self.results.attempt_path(row),
+        ] {
+            files::remove(&path)?;
+            files::remove_empty_folders(&self.results.folder, &path);
+        }
         let curves = self.results.curves_path(row);
         files::remove(&curves)?;
         for (run, tags) in &recording.curves {
             files::write(&curves.join(run).join(EVENT_FILE), event_file(tags))?;
         }
-        files::remove(&self.results.not_run_path(row))?;
-        recording
-            .tables
-            .push(("predictions", recording.predictions));
-        let tables = recording.tables.into_iter();
-        let tables =
-            Vec::from_iter(tables.map(|(name, csv)| (self.results.table_path(name, row), csv)));
-        // A run that confirms a row leaves it as it is. `compare` scores by the record's settings.
-        let provenance = self.results.provenance_path(row);
-        let recorded = read_record::<RowRecord<S>>(provenance.clone())?;
-        if self.results.why_missing::<S>(self.plan, row)?.is_none()
-            && recorded.is_some_and(|old| old.experiment.scoring() == self.experiment.scoring())
-            && (tables.iter()).all(|(path, csv)| fs::read(path).is_ok_and(|old| old == *csv))
-        {
-            return Ok(());
-        }
-        for fold in &mut recording.folds {
-            fold.seconds = (fold.seconds * 100.0).round() / 100.0;
-        }
-        let record = RowRecord {
-            format: FORMAT,
-            study: Some(S::NAME.into()),
-            origin: self.origin.clone(),
-            dataset_digest: facts.digest,
-            local_files: self.local_files[&row.dataset].get(&row.model).cloned(),
-            checksums: facts.checksums,
-            folds: recording.folds,
-            experiment: self.experiment.with_only(Some(&row.model)),
-        };
-        // In this order, a kill never leaves new predictions under old provenance.
-        files::remove(&provenance)?;
-        for (path, csv) in tables {
-            files::write(&path, csv)?;
-        }
-        files::write_json(&provenance, &record)
+        Ok(())
     }
 
     /// A row that was recorded with the same settings, perhaps elsewhere, stays.
     fn record_not_run(&self, row: &Row, reason: &str) -> Result<()> {
-        match self.results.why_missing::<S>(self.plan, row)? {
-            Some(_) => files::write(&self.results.not_run_path(row), format!("{reason}\n")),
-            None => Ok(()),
+        if self.results.why_missing::<S>(self.plan, row)?.is_none() {
+            return Ok(());
         }
+        let dataset = self.results.dataset::<S>(self.plan, &row.dataset)?;
+        let attempt = AttemptRecord {
+            format: FORMAT,
+            dataset_digest: dataset.map(|dataset| dataset.digest),
+            local_files: self.local_files_of(row),
+            experiment: self.experiment.with_only(Some(&row.model)),
+        };
+        let mut batch = Batch::default();
+        batch.write(&self.results.attempt_path(row), files::to_json(&attempt)?)?;
+        batch.write(&self.results.not_run_path(row), format!("{reason}\n"))?;
+        batch.commit()
+    }
+
+    fn local_files_of(&self, row: &Row) -> Option<String> {
+        self.local_files[&row.dataset].get(&row.model).cloned()
     }
 }

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::iter::once;
-use std::path::Path;
 
 use anyhow::Result;
 
 use super::measure::cell;
 use super::results::{RowRecord, read_record};
-use super::{Measure, Measured, Plan, Published, Results, Row, Study};
-use crate::harness::{Ordered, files};
+use super::{Measure, Measured, Plan, Published, Results, Row, Study, Tables};
+use crate::harness::Ordered;
 use crate::report::{Cell, Table};
 
 pub struct Report<'a, S: Study> {
@@ -51,7 +50,7 @@ impl<'a, S: Study> Report<'a, S> {
             let census = record.map(|record| record.census);
             let read = |row: &Row| {
                 let missing = results.why_missing::<S>(plan, row)?;
-                let record = read_record::<RowRecord<S>>(results.provenance_path(row))?;
+                let record = read_record::<RowRecord<S>>(&results.provenance_path(row))?;
                 let measured = match (missing, census.as_ref().zip(record)) {
                     (None, Some((census, record))) => {
                         Ok(experiment.measure(results, row, census, &record.folds)?)
@@ -82,14 +81,18 @@ impl<'a, S: Study> Report<'a, S> {
 
     /// Writes `summary.csv` and the study's own tables. Gives those to print, as Markdown.
     pub fn write_tables(&self) -> Result<String> {
+        self.tables()?.write(&self.results.folder)
+    }
+
+    pub(super) fn tables(&self) -> Result<Tables> {
         let mut writer = csv::Writer::from_writer(Vec::new());
         writer.write_record(["dataset", "model", "metric", "mean", "std", "folds"])?;
         for row in self.summary_rows() {
             writer.write_record(row)?;
         }
-        let summary = self.results.folder.join("summary.csv");
-        files::write(&summary, writer.into_inner()?)?;
-        S::write_tables(self)
+        let mut tables = S::tables(self)?;
+        tables.add_csv("summary", writer.into_inner()?);
+        Ok(tables)
     }
 
     pub(super) fn summary_rows(&self) -> Vec<[String; 6]> {
@@ -160,21 +163,4 @@ impl<'a, S: Study> Report<'a, S> {
         }
         table
     }
-}
-
-/// As CSV, Markdown and LaTeX.
-pub fn write_table(folder: &Path, name: &str, table: &Table) -> Result<()> {
-    let forms = [
-        ("csv", table.to_csv()),
-        ("md", table.to_markdown()),
-        ("tex", table.to_latex()),
-    ];
-    forms.iter().try_for_each(|(extension, text)| {
-        files::write(&folder.join(name).with_extension(extension), text)
-    })
-}
-
-/// Removes a figure that there is no longer anything to draw for.
-pub fn remove_figure(stem: &Path) -> Result<()> {
-    (["svg", "png"].iter()).try_for_each(|end| files::remove(&stem.with_added_extension(end)))
 }

@@ -2,17 +2,24 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Plan, Row, Study, Sweep};
+use super::{Plan, Row, Storage, Study, Sweep, storage};
 use crate::harness::{Origin, files};
 
 /// The newest format of the records that this release reads and writes.
 pub(super) const FORMAT: u64 = 1;
+
+// The folders among the results that the harness itself names.
+pub const PREDICTIONS: &str = "predictions";
+pub(super) const PROVENANCE: &str = "provenance";
+pub(super) const NOT_RUN: &str = "not-run";
+pub(super) const CURVES: &str = "tensorboard";
+pub(super) const DATASETS: &str = "datasets";
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct DatasetRecord<S, Census> {
@@ -44,6 +51,18 @@ pub(super) struct RowRecord<S> {
     pub experiment: S,
 }
 
+/// What a row that could not be run was tried with. Its reason holds only while this does.
+#[derive(Serialize, Deserialize)]
+pub(super) struct AttemptRecord<S> {
+    pub format: u64,
+    /// None if the data set itself could not be made.
+    pub dataset_digest: Option<String>,
+    /// As in [`RowRecord`].
+    pub local_files: Option<String>,
+    /// With this model alone.
+    pub experiment: S,
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct FoldRecord {
     pub device: String,
@@ -57,31 +76,41 @@ pub struct FoldRecord {
 pub struct Results {
     pub folder: PathBuf,
     pub figures: PathBuf,
+    /// The folder of the whole spec. It is above `folder` for a point of a sweep.
+    pub(super) root: PathBuf,
+    /// How rows are written. They are read in whichever way they were.
+    pub(super) storage: Storage,
 }
 
 impl Results {
-    /// Makes the folder, and keeps other runs on this machine out of it while the lock lives.
+    pub fn new(folder: PathBuf, figures: PathBuf, storage: Storage) -> Self {
+        Self {
+            root: folder.clone(),
+            folder,
+            figures,
+            storage,
+        }
+    }
+
+    /// Makes the whole spec's folder, and keeps other runs on this machine out of it while the lock lives.
     /// Only Unix can lock a folder.
     pub fn lock(&self) -> Result<Option<File>> {
-        let lock = || File::open(&self.folder).and_then(|folder| folder.lock().map(|()| folder));
+        let lock = || File::open(&self.root).and_then(|folder| folder.lock().map(|()| folder));
         let locked =
-            fs::create_dir_all(&self.folder).and_then(|()| cfg!(unix).then(lock).transpose());
-        locked.with_context(|| format!("cannot write to {}", self.folder.display()))
+            fs::create_dir_all(&self.root).and_then(|()| cfg!(unix).then(lock).transpose());
+        locked.with_context(|| format!("cannot write to {}", self.root.display()))
     }
 
     pub(super) fn curves_path(&self, row: &Row) -> PathBuf {
-        self.folder
-            .join("tensorboard")
-            .join(&row.dataset)
-            .join(&row.model)
+        self.folder.join(CURVES).join(&row.dataset).join(&row.model)
     }
 
     pub(super) fn dataset_path(&self, dataset: &str) -> PathBuf {
-        self.folder.join("datasets").join(format!("{dataset}.json"))
+        self.folder.join(DATASETS).join(format!("{dataset}.json"))
     }
 
     pub fn predictions_path(&self, row: &Row) -> PathBuf {
-        self.table_path("predictions", row)
+        self.table_path(PREDICTIONS, row)
     }
 
     /// For a name in [`super::Recording::tables`].
@@ -90,11 +119,15 @@ impl Results {
     }
 
     pub(super) fn provenance_path(&self, row: &Row) -> PathBuf {
-        self.row_path("provenance", row, "json")
+        self.row_path(PROVENANCE, row, "json")
     }
 
     pub(super) fn not_run_path(&self, row: &Row) -> PathBuf {
-        self.row_path("not-run", row, "txt")
+        self.row_path(NOT_RUN, row, "txt")
+    }
+
+    pub(super) fn attempt_path(&self, row: &Row) -> PathBuf {
+        self.row_path(NOT_RUN, row, "json")
     }
 
     fn row_path(&self, folder: &str, row: &Row, extension: &str) -> PathBuf {
@@ -108,7 +141,7 @@ impl Results {
         plan: &Plan,
         dataset: &str,
     ) -> Result<Option<DatasetRecord<S, S::Census>>> {
-        let record: Option<DatasetRecord<S, _>> = read_record(self.dataset_path(dataset))?;
+        let record: Option<DatasetRecord<S, _>> = read_record(&self.dataset_path(dataset))?;
         Ok(record.filter(|record| {
             Plan::of(&record.experiment).dataset_recipe(dataset) == plan.dataset_recipe(dataset)
         }))
@@ -140,42 +173,64 @@ impl Results {
         let dataset = self.dataset::<S>(plan, &row.dataset)?;
         let digest = dataset.as_ref().map(|dataset| &dataset.digest);
         let files_now = (dataset.as_ref()).and_then(|dataset| dataset.local_files.get(&row.model));
-        let reason = match read_record::<RowRecord<S>>(self.provenance_path(row))? {
-            Some(record) if recipe(&Plan::of(&record.experiment)) != recipe(plan) => {
-                "its recorded run had other settings"
+        let outdated = |experiment: &S, samples: Option<&String>, files: &Option<String>| {
+            if recipe(&Plan::of(experiment)) != recipe(plan) {
+                Some("its recorded run had other settings")
+            } else if samples != digest {
+                Some("its recorded run had other samples")
+            } else if files_now.is_some() && files.as_ref() != files_now {
+                Some("its recorded run read other local files")
+            } else {
+                None
             }
-            Some(record) if Some(&record.dataset_digest) != digest => {
-                "its recorded run had other samples"
-            }
-            Some(record) if files_now.is_some() && record.local_files.as_ref() != files_now => {
-                "its recorded run read other local files"
-            }
-            Some(_) if self.predictions_path(row).exists() => return Ok(None),
-            _ => "no run is recorded",
         };
-        let attempt = self.not_run_path(row);
-        Ok(Some(if attempt.exists() {
-            files::read_text(&attempt)?.trim().into()
-        } else {
-            reason.into()
+        let mut reason = "no run is recorded";
+        if let Some(run) = read_record::<RowRecord<S>>(&self.provenance_path(row))? {
+            match outdated(&run.experiment, Some(&run.dataset_digest), &run.local_files) {
+                Some(cause) => reason = cause,
+                None if storage::locate(&self.predictions_path(row)).exists() => return Ok(None),
+                None => {}
+            }
+        }
+        // The first release kept a reason without its settings, and such a one is taken on trust.
+        let attempt = read_record::<AttemptRecord<S>>(&self.attempt_path(row))?;
+        let attempt_holds = attempt.is_none_or(|tried| {
+            outdated(
+                &tried.experiment,
+                tried.dataset_digest.as_ref(),
+                &tried.local_files,
+            )
+            .is_none()
+        });
+        let not_run = self.not_run_path(row);
+        Ok(Some(match attempt_holds && not_run.exists() {
+            true => files::read_text(&not_run)?.trim().into(),
+            false => reason.into(),
         }))
     }
 }
 
-pub(super) fn read_record<T: DeserializeOwned>(path: PathBuf) -> Result<Option<T>> {
+pub(super) fn read_record<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     #[derive(Deserialize)]
     struct Versioned {
         format: u64,
     }
+    let path = storage::locate(path);
     if !path.exists() {
         return Ok(None);
     }
-    let remedy = "a record is damaged; restore it, or delete it and run again";
-    let Versioned { format } = files::read_json(&path).context(remedy)?;
+    let text = storage::read(&path)?;
+    let damaged = || {
+        format!(
+            "a record is damaged; restore it, or delete it and run again: cannot read {}",
+            path.display()
+        )
+    };
+    let Versioned { format } = serde_json::from_str(&text).with_context(damaged)?;
     ensure!(
         format <= FORMAT,
         "{} has format {format}, but this release reads {FORMAT}; upgrade catchwise",
         path.display()
     );
-    files::read_json(&path).context(remedy).map(Some)
+    serde_json::from_str(&text).with_context(damaged).map(Some)
 }

@@ -4,8 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Results, Study};
+use super::{Results, Storage, Study};
 use crate::harness::{Document, SlurmSpec, files, nearest};
+
+/// The folder that holds the results of each point.
+pub(super) const POINTS: &str = "points";
 
 pub struct Sweep<S> {
     /// The spec's folder, where its relative paths start.
@@ -17,6 +20,7 @@ pub struct Sweep<S> {
     /// The seed changes fastest.
     pub points: Vec<Point<S>>,
     pub slurm: SlurmSpec,
+    pub storage: Storage,
 }
 
 pub struct Point<S> {
@@ -32,6 +36,7 @@ impl<S: Study> Sweep<S> {
     pub fn read(mut document: Document, path: &Path) -> Result<Self> {
         document.take::<Option<String>>("study")?;
         let slurm = SlurmSpec::take(&mut document)?;
+        let storage = Storage::take(&mut document)?;
         let swept = document.points()?;
         let name = swept.metric.as_deref().unwrap_or(S::HEADLINE);
         let names = Vec::from_iter(S::metrics().iter().map(|metric| metric.name));
@@ -59,6 +64,7 @@ impl<S: Study> Sweep<S> {
             metric,
             points,
             slurm,
+            storage,
         })
     }
 
@@ -81,11 +87,12 @@ impl<S> Point<S> {
         }
         let folder = whole
             .folder
-            .join("points")
+            .join(POINTS)
             .join(files::folder_name(&self.settings));
         Results {
             figures: folder.join("figures"),
             folder,
+            ..whole.clone()
         }
     }
 }

@@ -1,19 +1,22 @@
 //! One table and one plot across the points of a sweep, from their recorded results.
 
 use std::iter::once;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::differences::{self, Group};
 use super::measure::cell;
 use super::{
-    FoldScores, Plan, Point, Report, Results, Study, Sweep, remove_figure, sweep_curves,
-    write_table,
+    FoldScores, Plan, Point, Report, Results, Study, Sweep, Tables, remove_figure, sweep_curves,
+    write_figure,
 };
 use crate::eval::Score;
 use crate::harness::files;
 use crate::report::{Cell, Dot, DotPlot, Table, csv_text};
 
+/// The name of the table and of the plot.
+const NAME: &str = "sweep";
 /// The plot shows the best lines of each data set, up to this many.
 const MAX_DOTS: usize = 40;
 
@@ -114,16 +117,12 @@ impl<'a, S: Study> SweepReport<'a, S> {
         for (_, lines) in &mut report.groups {
             lines.sort_by_key(|line| line.style);
         }
-        let table = report.table();
-        write_table(&results.folder, "sweep", &table)?;
-        report.write_differences(results)?;
+        let (differences, differences_csv) = report.differences()?;
         report.write_plot(results)?;
         report.write_curves(results)?;
-        files::write(
-            &results.folder.join("sweep-summary.csv"),
-            report.summary.into_inner()?,
-        )?;
-        Ok(table.to_markdown())
+        let scores = report.table();
+        let summary_csv = report.summary.into_inner()?;
+        tables(&scores, &differences, summary_csv, differences_csv).write(&results.folder)
     }
 
     /// A point's lines, each with the title of its data set.
@@ -131,7 +130,6 @@ impl<'a, S: Study> SweepReport<'a, S> {
         let (experiment, results) = (&point.experiment, point.results(whole));
         let plan = Plan::of(experiment);
         self.is_single = plan.rows.iter().all(|row| row.folds.len() == 1);
-        let _lock = results.lock()?;
         let report = Report::read(experiment, &plan, &results)?;
         report.write_tables()?;
         let values = point.values.iter().map(|value| csv_text(value).to_string());
@@ -245,7 +243,7 @@ impl<'a, S: Study> SweepReport<'a, S> {
     }
 
     /// Each line against the last before it that has the same model and folds.
-    fn write_differences(&self, results: &Results) -> Result<()> {
+    fn differences(&self) -> Result<(Table, Vec<u8>)> {
         let groups = self.groups.iter().map(|(title, lines)| {
             let pairs = lines.iter().enumerate().filter_map(|(index, line)| {
                 let mut earlier = lines[..index].iter();
@@ -268,24 +266,23 @@ impl<'a, S: Study> SweepReport<'a, S> {
         let groups = Vec::from_iter(groups);
         let names = Vec::from_iter(once("model").chain(self.sweep.keys.iter().map(String::as_str)));
         let csv = differences::to_csv(&groups, &names)?;
-        files::write(&results.folder.join("sweep-differences.csv"), csv)?;
         let family = "each setting against the one before, where both have the same model and folds, on a data set";
         let table = differences::table(&groups, S::metrics()[self.sweep.metric], family);
-        write_table(&results.folder, "table-differences", &table)
+        Ok((table, csv))
     }
 
     fn write_curves(&self, results: &Results) -> Result<()> {
         self.groups.iter().try_for_each(|(title, lines)| {
-            let stem = results.figures.join(format!("curve-{}", lines[0].dataset));
+            let stem = curve_stem(results, &lines[0].dataset);
             match sweep_curves::plot::<S>(&self.sweep.keys, title, lines, self.sweep.metric) {
-                Some(plot) => plot.save(stem),
+                Some(plot) => write_figure(&stem, plot.draw()?),
                 None => remove_figure(&stem),
             }
         })
     }
 
     fn write_plot(&self, results: &Results) -> Result<()> {
-        let (stem, metric) = (results.figures.join("sweep"), self.sweep.metric);
+        let (stem, metric) = (results.figures.join(NAME), self.sweep.metric);
         let mut groups = Vec::new();
         for (title, lines) in &self.groups {
             let dots = lines.iter().filter_map(|line| {
@@ -312,11 +309,40 @@ impl<'a, S: Study> SweepReport<'a, S> {
         }
         let x_name = S::metrics()[metric].full_title();
         let title = format!("{x_name} {}", self.method());
-        DotPlot {
+        let plot = DotPlot {
             title,
             x_name,
             groups,
-        }
-        .save(stem)
+        };
+        write_figure(&stem, plot.draw()?)
     }
+}
+
+fn tables(
+    scores: &Table,
+    differences: &Table,
+    summary_csv: Vec<u8>,
+    differences_csv: Vec<u8>,
+) -> Tables {
+    let mut tables = Tables::default();
+    tables.show(NAME, scores);
+    tables.add("table-differences", differences);
+    tables.add_csv("sweep-summary", summary_csv);
+    tables.add_csv("sweep-differences", differences_csv);
+    tables
+}
+
+fn curve_stem(results: &Results, dataset: &str) -> PathBuf {
+    results.figures.join(format!("curve-{dataset}"))
+}
+
+/// Removes what a sweep over some data sets has drawn.
+pub(super) fn remove<'a>(
+    results: &Results,
+    mut datasets: impl Iterator<Item = &'a String>,
+) -> Result<()> {
+    let blank = Table::new("", [""]);
+    tables(&blank, &blank, Vec::new(), Vec::new()).remove(&results.folder)?;
+    remove_figure(&results.figures.join(NAME))?;
+    datasets.try_for_each(|dataset| remove_figure(&curve_stem(results, dataset)))
 }

@@ -1,7 +1,5 @@
 //! Step curves in the unit square, such as precision against recall.
 
-use std::path::Path;
-
 use anyhow::Result;
 use plotters::style::text_anchor::HPos;
 
@@ -9,7 +7,8 @@ use super::axes::{Axes, BOTTOM_MARGIN, LEFT_MARGIN};
 use super::legend::{Entry, Legend};
 use super::sheet::Sheet;
 use super::{
-    COLUMN_WIDTH, GAP, LARGE, MARGIN, NORMAL, PAGE_WIDTH, RULE, SMALL, centred, foot, pen, turned,
+    COLUMN_WIDTH, Figure, GAP, LARGE, MARGIN, NORMAL, PAGE_WIDTH, RULE, SMALL, centred, foot, pen,
+    turned,
 };
 
 const PANELS_ACROSS: usize = 4;
@@ -57,9 +56,8 @@ pub struct Panel {
 }
 
 impl CurvePlot {
-    /// Writes `stem.svg` and `stem.png`.
-    pub fn save(&self, stem: impl AsRef<Path>) -> Result<()> {
-        self.lay_out()?.save(stem.as_ref())
+    pub fn draw(&self) -> Result<Figure> {
+        self.lay_out()?.draw()
     }
 
     pub(super) fn lay_out(&self) -> Result<Sheet> {
@@ -97,9 +95,8 @@ impl CurvePlot {
 }
 
 impl CurveGrid {
-    /// Writes `stem.svg` and `stem.png`.
-    pub fn save(&self, stem: impl AsRef<Path>) -> Result<()> {
-        self.lay_out()?.save(stem.as_ref())
+    pub fn draw(&self) -> Result<Figure> {
+        self.lay_out()?.draw()
     }
 
     pub(super) fn lay_out(&self) -> Result<Sheet> {

@@ -1,12 +1,10 @@
 //! Means with their spreads, a line each, on one scale.
 
-use std::path::Path;
-
 use anyhow::{Result, ensure};
 use plotters::style::text_anchor::HPos;
 
 use super::sheet::{Pen, Sheet};
-use super::{COLOURS, GAP, LARGE, MARGIN, NORMAL, PAGE_WIDTH, RULE, SMALL, centred};
+use super::{COLOURS, Figure, GAP, LARGE, MARGIN, NORMAL, PAGE_WIDTH, RULE, SMALL, centred};
 
 /// The scale runs between these, with the names to its left and the figures to its right.
 const LEFT: i32 = PAGE_WIDTH * 45 / 100;
@@ -33,8 +31,7 @@ pub struct Dot {
 }
 
 impl DotPlot {
-    /// Writes `stem.svg` and `stem.png`.
-    pub fn save(&self, stem: impl AsRef<Path>) -> Result<()> {
+    pub fn draw(&self) -> Result<Figure> {
         let dots = || self.groups.iter().flat_map(|(_, dots)| dots);
         let sound = |dot: &Dot| {
             [dot.mean, dot.deviation]
@@ -111,7 +108,7 @@ impl DotPlot {
         y += 2 * GAP + SMALL.leading();
         y += centred(&mut sheet, &self.x_name, NORMAL, (LEFT, y), RIGHT - LEFT);
         sheet.height = y + MARGIN;
-        sheet.save(stem.as_ref())
+        sheet.draw()
     }
 }
 

@@ -1,7 +1,5 @@
 //! Points joined by lines, such as a learning curve or a reliability plot.
 
-use std::path::Path;
-
 use anyhow::{Result, ensure};
 use plotters::style::text_anchor::HPos;
 
@@ -9,7 +7,7 @@ use super::axes::{BOTTOM_MARGIN, FRAME, GRID, LEFT_MARGIN};
 use super::dots::ticks;
 use super::legend::Entry;
 use super::sheet::{Pen, Sheet};
-use super::{COLUMN_WIDTH, GAP, LARGE, MARGIN, NORMAL, SMALL, centred, foot, pen, turned};
+use super::{COLUMN_WIDTH, Figure, GAP, LARGE, MARGIN, NORMAL, SMALL, centred, foot, pen, turned};
 
 const HEIGHT: i32 = 620;
 /// The room inside each end of the x axis, so that no mark lies on the frame.
@@ -48,9 +46,8 @@ pub struct Line {
 }
 
 impl LinePlot {
-    /// Writes `stem.svg` and `stem.png`.
-    pub fn save(&self, stem: impl AsRef<Path>) -> Result<()> {
-        self.lay_out()?.save(stem.as_ref())
+    pub fn draw(&self) -> Result<Figure> {
+        self.lay_out()?.draw()
     }
 
     pub(super) fn lay_out(&self) -> Result<Sheet> {

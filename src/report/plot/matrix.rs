@@ -1,14 +1,12 @@
 //! A square table of counts, each shaded by its share of its row.
 
-use std::path::Path;
-
 use anyhow::Result;
 use plotters::style::RGBColor;
 use plotters::style::text_anchor::HPos;
 
 use super::axes::GRID;
 use super::sheet::{Sheet, Text};
-use super::{COLUMN_WIDTH, GAP, LARGE, MARGIN, NORMAL, SMALL, centred, turned};
+use super::{COLUMN_WIDTH, Figure, GAP, LARGE, MARGIN, NORMAL, SMALL, centred, turned};
 
 /// The shades of a whole row, on the diagonal and off it. Both are light enough for dark text.
 const HIT: RGBColor = RGBColor(0x3D, 0x9F, 0xDB);
@@ -26,9 +24,8 @@ pub struct ConfusionPlot {
 }
 
 impl ConfusionPlot {
-    /// Writes `stem.svg` and `stem.png`.
-    pub fn save(&self, stem: impl AsRef<Path>) -> Result<()> {
-        self.lay_out().save(stem.as_ref())
+    pub fn draw(&self) -> Result<Figure> {
+        self.lay_out().draw()
     }
 
     pub(super) fn lay_out(&self) -> Sheet {

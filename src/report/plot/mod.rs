@@ -21,6 +21,7 @@ use font::Size;
 use legend::{Entry, Legend};
 pub use lines::{Line, LinePlot, Scale};
 pub use matrix::ConfusionPlot;
+pub use sheet::Figure;
 use sheet::{DOTS_PER_INCH, Pen, Sheet, Text};
 
 const COLUMN_WIDTH: i32 = DOTS_PER_INCH * 33 / 10;

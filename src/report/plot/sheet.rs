@@ -1,15 +1,18 @@
 //! A figure's lines and text, placed in printer's dots, and painted alike as SVG and PNG.
 
-use std::fs;
-use std::path::Path;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::font::{self, Size};
 
 pub const DOTS_PER_INCH: i32 = 300;
+
+/// The contents of a figure's two files.
+pub struct Figure {
+    pub svg: String,
+    pub png: Vec<u8>,
+}
 pub const INK: RGBColor = RGBColor(0x1A, 0x1A, 0x1A);
 
 /// Dots from the left and from the top.
@@ -70,18 +73,11 @@ impl Sheet {
         });
     }
 
-    /// Writes `stem.svg` and `stem.png`, making their folder if need be.
-    pub fn save(&self, stem: &Path) -> Result<()> {
-        for (extension, bytes) in [
-            ("svg", self.to_svg()?.into_bytes()),
-            ("png", self.to_png()?),
-        ] {
-            let path = stem.with_added_extension(extension);
-            (path.parent().map_or(Ok(()), fs::create_dir_all))
-                .and_then(|()| fs::write(&path, bytes))
-                .with_context(|| format!("cannot write {}", path.display()))?;
-        }
-        Ok(())
+    pub fn draw(&self) -> Result<Figure> {
+        Ok(Figure {
+            svg: self.to_svg()?,
+            png: self.to_png()?,
+        })
     }
 
     fn size(&self) -> (u32, u32) {

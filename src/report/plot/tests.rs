@@ -1,5 +1,3 @@
-use std::fs;
-
 use super::*;
 
 fn series(count: usize, name: &str, legend: &str) -> Vec<Series> {
@@ -131,17 +129,10 @@ fn sixteen_panels_of_eight_curves_fit_a_page() {
 
 #[test]
 fn files_have_their_size_in_print_and_repeat() {
-    let folder = tempfile::tempdir().unwrap();
     let plot = plot("a<polyline>&\0b", series(2, "model", "0.753"));
-    let save = |stem: &str| {
-        plot.save(folder.path().join(stem)).unwrap();
-        ["svg", "png"]
-            .map(|extension| fs::read(folder.path().join(format!("{stem}.{extension}"))).unwrap())
-    };
-    let [svg, png] = save("new/v1.2");
-    assert!(save("again") == [svg.clone(), png.clone()]);
+    let (Figure { svg, png }, again) = (plot.draw().unwrap(), plot.draw().unwrap());
+    assert!(again.svg == svg && again.png == png);
 
-    let svg = String::from_utf8(svg).unwrap();
     assert!(svg.starts_with(r#"<svg width="3.300in""#));
     assert!(svg.contains("a&lt;polyline&gt;&amp; b"));
     let dashed: Vec<_> = svg

@@ -17,8 +17,8 @@ pub use spec::{Experiment, Spec};
 
 use crate::hardware::Hardware;
 use crate::harness::study::{
-    DatasetFacts, Finished, FoldRecord, FoldScores, Measure, Measured, Plan, Recording, Report,
-    Results, Row, Study,
+    DatasetFacts, Finished, FoldRecord, FoldScores, Measure, Measured, PREDICTIONS, Plan,
+    Recording, Report, Results, Row, Study, Tables,
 };
 use crate::harness::{Document, Graph, Output, files};
 use crate::tensor::Precision;
@@ -35,6 +35,10 @@ pub struct Census {
 impl Study for Experiment {
     const NAME: &'static str = "suggest";
     const HEADLINE: &'static str = "p_at_1";
+    const SAMPLE_TABLES: &'static [(&'static str, usize)] = &[
+        (PREDICTIONS, scores::LEADING_COLUMNS.len()),
+        (scores::FIRSTS, 2),
+    ];
 
     type Spec = Spec;
     type Census = Census;
@@ -132,8 +136,8 @@ impl Study for Experiment {
         })
     }
 
-    fn write_tables(report: &Report<Self>) -> Result<String> {
-        tables::write(report)
+    fn tables(report: &Report<Self>) -> Result<Tables> {
+        Ok(tables::draw(report))
     }
 
     fn write_figures(_: &Report<Self>) -> Result<()> {

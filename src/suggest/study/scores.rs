@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::plan::{Answer, Corpus};
 use crate::eval::{calibration_error, reliability};
-use crate::harness::study::{Measure, Results, Row};
+use crate::harness::study::{Measure, Results, Row, storage};
 use crate::suggest::engine::model::is_label;
 
 /// The folder of the tables of [`First`]s.
 pub const FIRSTS: &str = "firsts";
-const LEADING_COLUMNS: [&str; 5] = ["sample", "project", "group", "fold", "labels"];
+pub const LEADING_COLUMNS: [&str; 5] = ["sample", "project", "group", "fold", "labels"];
 
 pub const METRICS: [Measure; 4] = [
     Measure::new("p_at_1", "First built-in"),
@@ -101,20 +101,21 @@ impl Recorded {
         let damaged = |path: &Path| {
             format!(
                 "{} is damaged; restore it, or delete it and run again",
-                path.display()
+                storage::locate(path).display()
             )
         };
         let (predictions, firsts) = (
             results.predictions_path(row),
             results.table_path(FIRSTS, row),
         );
+        let (predictions_csv, firsts_csv) = (storage::read(&predictions)?, storage::read(&firsts)?);
         let read_firsts = || {
-            csv::Reader::from_path(&firsts)?
+            csv::Reader::from_reader(firsts_csv.as_bytes())
                 .deserialize()
                 .collect::<csv::Result<_>>()
         };
         Ok(Self {
-            outcomes: outcomes(&predictions).with_context(|| damaged(&predictions))?,
+            outcomes: outcomes(&predictions_csv).with_context(|| damaged(&predictions))?,
             firsts: read_firsts().with_context(|| damaged(&firsts))?,
         })
     }
@@ -147,8 +148,8 @@ impl Recorded {
     }
 }
 
-fn outcomes(path: &Path) -> Result<Vec<Outcome>> {
-    let mut reader = csv::Reader::from_path(path)?;
+fn outcomes(csv: &str) -> Result<Vec<Outcome>> {
+    let mut reader = csv::Reader::from_reader(csv.as_bytes());
     let columns = reader.headers()?.clone();
     let outcomes = reader.records().map(|record| {
         let record = record?;

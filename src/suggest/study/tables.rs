@@ -2,16 +2,13 @@
 
 use std::iter::once;
 
-use anyhow::Result;
-
 use super::Experiment;
 use super::scores::METRICS;
 use crate::eval::reliability;
-use crate::harness::study::{Report, write_table};
+use crate::harness::study::{Report, Tables};
 use crate::report::{Cell, Table};
 
-/// Gives the table of pooled scores, as Markdown.
-pub fn write(report: &Report<Experiment>) -> Result<String> {
+pub fn draw(report: &Report<Experiment>) -> Tables {
     let spec = &report.experiment.spec;
     let titles = || METRICS.iter().map(|it| it.title);
     let columns = |second| ["Model", second, "Statements"].into_iter().chain(titles());
@@ -85,14 +82,11 @@ pub fn write(report: &Report<Experiment>) -> Result<String> {
              The last two are of all that name a specific type.",
         );
     }
-    for (name, table) in [
-        ("pooled", &pooled),
-        ("projects", &projects),
-        ("calibration", &bins),
-    ] {
-        write_table(&report.results.folder, name, table)?;
-    }
-    Ok(pooled.to_markdown())
+    let mut tables = Tables::default();
+    tables.show("pooled", &pooled);
+    tables.add("projects", &projects);
+    tables.add("calibration", &bins);
+    tables
 }
 
 fn number(mean: f64) -> Cell {

@@ -1,0 +1,154 @@
+//! After an edit, the results show exactly what the spec gives, and no recorded work is lost.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+
+use crate::lab::Lab;
+
+const BASE: &str =
+    "format = 1\nextends = 'small.toml'\ndrop = ['datasets', 'models', 'published']\n";
+const PLAIN: &str = "datasets.small.groups = ['ai']\nmodels.one.kind = 'tfidf'\nmodels.two = { kind = 'tfidf', c = 1 }\n";
+
+fn sweep(values: &str) -> String {
+    format!("{PLAIN}sweep.grid.split.samples = {values}\n")
+}
+
+/// The results and figures that are on show, less the provenance, which holds times.
+fn shown(lab: &Lab) -> BTreeMap<PathBuf, String> {
+    let mut files = lab.snapshot("results/own");
+    files.extend(lab.snapshot("figures"));
+    files.retain(|path, _| {
+        path.iter()
+            .all(|part| part != "set-aside" && part != "provenance")
+    });
+    files
+}
+
+/// What `catchwise runs` lists, less the times.
+fn listed(lab: &Lab) -> Vec<String> {
+    let runs = lab.stdout("runs");
+    let rows = runs
+        .lines()
+        .map(|line| Vec::from_iter(line.split('|').map(str::trim)));
+    let rows = rows.filter(|cells| cells.len() > 2);
+    let mut rows = Vec::from_iter(rows.map(|cells| format!("{} {:?}", cells[1], &cells[3..])));
+    rows.sort();
+    rows
+}
+
+fn check_edit(before: &str, after: &str) {
+    let (lab, fresh) = (Lab::new(), Lab::new());
+    let write = |lab: &Lab, keys: &str| lab.write("own.toml", &format!("{BASE}{keys}"));
+    for lab in [&lab, &fresh] {
+        lab.write("results/own/notes.md", "mine");
+        lab.write("figures/own/pr-mine.svg", "mine");
+    }
+    write(&lab, before);
+    lab.stdout("run own.toml");
+    let (first, recorded) = (shown(&lab), lab.snapshot("results/own"));
+
+    for lab in [&lab, &fresh] {
+        write(lab, after);
+    }
+    assert!(lab.stderr("run own.toml").contains("is set aside"));
+    fresh.stdout("run own.toml");
+    assert_eq!(shown(&lab), shown(&fresh));
+    assert_eq!(listed(&lab), listed(&fresh));
+
+    // With no cache, only the records can give the old results back.
+    fs::remove_dir_all(lab.path("cache")).unwrap();
+    write(&lab, before);
+    assert!(lab.stderr("report own.toml").contains("brought back"));
+    assert_eq!(shown(&lab), first);
+    let now = lab.snapshot("results/own");
+    assert!(
+        recorded
+            .iter()
+            .all(|(path, checksum)| now.get(path) == Some(checksum))
+    );
+}
+
+#[test]
+fn renaming_a_model() {
+    check_edit(PLAIN, &PLAIN.replace("two", "three"));
+}
+
+#[test]
+fn renaming_a_data_set() {
+    check_edit(PLAIN, &PLAIN.replace("small", "other"));
+    let swept = sweep("[5, 7, 9]");
+    check_edit(&swept, &swept.replace("small", "other"));
+}
+
+#[test]
+fn dropping_a_value_of_a_sweep() {
+    check_edit(&sweep("[5, 7, 9]"), &sweep("[5, 9]"));
+}
+
+#[test]
+fn adding_and_removing_a_sweep() {
+    check_edit(PLAIN, &sweep("[5, 7, 9]"));
+    check_edit(&sweep("[5, 7, 9]"), PLAIN);
+}
+
+#[test]
+fn a_dropped_similarity_model_loses_its_figure_and_comes_back_from_compressed_files() {
+    let lab = crate::similarity::lab();
+    let spec = "format = 1\nstorage = 'compressed'\nextends = 'tiny.toml'\n";
+    let with_extra = format!("{spec}models.extra.kind = 'tfidf'");
+    lab.write("own.toml", &with_extra);
+    lab.stdout("run own.toml --models tfidf,extra");
+    let (first, figure) = (shown(&lab), lab.path("figures/own/cosines-extra-toy.svg"));
+    assert!(figure.exists());
+    lab.write("own.toml", spec);
+    lab.stdout("report own.toml");
+    assert!(
+        shown(&lab)
+            .keys()
+            .all(|path| !path.display().to_string().contains("extra"))
+    );
+    lab.write("own.toml", &with_extra);
+    lab.stdout("report own.toml");
+    assert_eq!(shown(&lab), first);
+}
+
+#[test]
+fn a_reason_for_not_running_lasts_as_long_as_its_settings() {
+    let lab = Lab::new();
+    let report_with = |rate: &str, command: &str| {
+        let keys = format!(
+            "format = 1\nextends = 'small.toml'\nmodels.encoded-once.classifier.rate = {rate}"
+        );
+        lab.write("own.toml", &keys);
+        lab.stdout(command).contains("training diverged")
+    };
+    assert!(report_with(
+        "1e30",
+        "run own.toml --models tfidf,encoded-once"
+    ));
+    assert!(!report_with("0.01", "report own.toml"));
+    assert!(report_with("1e30", "report own.toml"));
+    // The first release kept the reason alone.
+    fs::remove_file(lab.path("results/own/not-run/small/encoded-once.json")).unwrap();
+    assert!(report_with("1e30", "report own.toml"));
+}
+
+#[test]
+fn a_file_that_adds_no_sample_retrains_nothing() {
+    let lab = Lab::new();
+    // Pre-training on other code would have a new file to read.
+    let run = "run small.toml --set text.other_code=0 --out out";
+    lab.stdout(run);
+    let summary = lab.read("out/summary.csv");
+    lab.write("alpha/new.py", "def helper():\n    return 1\n");
+    let steps = lab.steps_run(run);
+    assert!(steps.contains(&"mine/alpha".into()));
+    let is_training = |step: &String| {
+        ["fold/", "pretrain", "encode/"]
+            .iter()
+            .any(|kind| step.starts_with(kind))
+    };
+    assert!(!steps.iter().any(is_training), "{steps:?}");
+    assert_eq!(lab.read("out/summary.csv"), summary);
+}
