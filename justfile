@@ -53,7 +53,7 @@ model: _build _pip
 
 # Redraw the tables and figures from results/
 figures: _build
-    for name in table2 table2-bf16 {{ experiments }} similarity similarity-questions similarity-t5-small similarity-full suggest; do {{ catchwise }} report experiments/$name.toml || exit; done
+    for folder in results/*/; do spec=experiments/$(basename "$folder").toml; ! [ -f "$spec" ] || {{ catchwise }} report "$spec" || exit; done
 
 # Rewrite the schemas that editors check specs with
 schemas:

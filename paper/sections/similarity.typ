@@ -7,7 +7,7 @@
 #let both(model) = [#decimal(tested(model, "accuracy")) and #decimal(tested(model, "map_at_r"))]
 #let rows = read-rows("similarity", "table-scores")
 #let theirs(name) = float(only(rows, Model: name + " (published)").at("MAP@R"))
-#let networks = json("/results/similarity/provenance/poj104/siamese.json").experiment.spec.models.bilstm.kind.network
+#let networks = toml("/experiments/similarity.toml").models.bilstm
 
 Do two C++ programs solve the same problem? A contestant's write-up of a 2024 contest embeds both with one T5 encoder, and trains
 their cosine towards the label by squared error. Each program is in one pair, and validation data chooses the threshold. We rebuild
