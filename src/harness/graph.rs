@@ -184,11 +184,14 @@ impl Graph {
         found.with_context(|| format!("there is no step `{name}`; {}", nearest(name, names)))
     }
 
-    /// The step that a run's error names, as the executor words it, and the cause.
+    /// The step that a run's error names, and the cause. The executor's error begins with them, and
+    /// that of a Slurm run quotes them from the job's log.
     pub fn failure(&self, error: &anyhow::Error) -> Option<(StepId, String)> {
-        let text = format!("{error:#}");
-        let (name, cause) = text.strip_prefix("step ")?.split_once(": ")?;
-        Some((*self.by_name.get(name)?, cause.into()))
+        format!("{error:#}").lines().find_map(|line| {
+            let line = line.trim_start().trim_start_matches("error: ");
+            let (name, cause) = line.strip_prefix("step ")?.split_once(": ")?;
+            Some((*self.by_name.get(name)?, cause.into()))
+        })
     }
 
     /// A step, and all that need it.

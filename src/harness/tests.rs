@@ -214,3 +214,20 @@ fn a_step_whose_files_change_under_it_stores_nothing() -> Result<()> {
     assert_eq!(run(&graph, &store, &[target])?.0, ["edited ran"]);
     Ok(())
 }
+
+#[test]
+fn a_failure_is_traced_to_its_step_whether_it_ran_here_or_in_a_job() {
+    let mut graph = Graph::default();
+    let step = graph.add(Step::new("dataset/a", |_| Ok(())));
+    let here = "step dataset/a: too few: add more";
+    let in_a_job =
+        format!("failed jobs: 1. The first was dataset/a: job 7 ended FAILED\n    error: {here}");
+    for text in [here.into(), in_a_job] {
+        let failure = graph.failure(&anyhow::Error::msg(text));
+        assert_eq!(failure, Some((step, "too few: add more".into())));
+    }
+    assert_eq!(
+        graph.failure(&anyhow::anyhow!("cannot write results")),
+        None
+    );
+}
