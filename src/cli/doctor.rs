@@ -56,7 +56,7 @@ fn describe_libraries(gpus: &Gpus) -> Result<()> {
 }
 
 fn check(gpu: &'static Gpu) -> Result<()> {
-    let hardware = Hardware::Cuda(gpu);
+    let hardware = Hardware::from(gpu);
     let pool = match gpu.has_pool() {
         true => "",
         false => " with no memory pool, so that folds stall each other",

@@ -55,8 +55,8 @@ impl<'a> Progress<'a> {
                 self.shares = steps.iter().map(|&step| (step, 0.0)).collect();
             }
             Event::Started(step) => {
-                let bar =
-                    bar("{prefix:36} {bar:20} {elapsed}").with_prefix(graph.name(*step).to_owned());
+                let bar = bar("{prefix:36} {bar:20} {elapsed} {msg}")
+                    .with_prefix(graph.name(*step).to_owned());
                 let bar = self.bars.insert_before(&self.overall, bar);
                 bar.enable_steady_tick(Duration::from_millis(500));
                 self.running.insert(*step, bar);
@@ -69,6 +69,8 @@ impl<'a> Progress<'a> {
                     self.status_line(*step, &format!("{done} of {total}"));
                 }
             }
+            Event::Waiting(step) => self.running[step].set_message("waiting for GPU memory"),
+            Event::Resumed { step, .. } => self.running[step].set_message(""),
             Event::Note { step, text } => self.line(&format!("{}: {text}", graph.name(*step))),
             Event::Message(text) => self.line(text),
             Event::Failed(step) => {

@@ -12,7 +12,7 @@ use super::cache::Cache;
 use super::job::Frozen;
 use super::progress::Progress;
 use super::{note, print};
-use crate::hardware::{self, Choice, Hardware, Request};
+use crate::hardware::{self, Choice, Hardware, PrecisionSpec, Request};
 use crate::harness::study::{Study, Sweep};
 use crate::harness::{self, Event, Graph, Outcome, Slurm, StepId, Store};
 
@@ -49,10 +49,13 @@ pub fn choose_hardware<'a, S: Study + 'a>(
     device: Request,
     experiments: impl IntoIterator<Item = &'a S>,
 ) -> Result<Choice> {
-    let choice = hardware::choose(device)?;
-    for experiment in experiments {
-        let device = choice.hardware.device(experiment.precision());
-        device.context("training.precision")?;
+    let mut choice = hardware::choose(device)?;
+    for precision in experiments
+        .into_iter()
+        .filter_map(|experiment| experiment.precision().fixed())
+    {
+        let offering = choice.keeping(|hardware| hardware.device(precision).map(drop));
+        choice = offering.context("training.precision")?;
     }
     Ok(choice)
 }
@@ -88,14 +91,16 @@ impl<'a, S: Study> Runner<'a, S> {
                 if device == Request::Cpu {
                     spec.gpus = 0;
                 }
+                let is_automatic = |experiment: &S| experiment.precision() == PrecisionSpec::Auto;
                 let slurm = Slurm {
                     spec,
                     frozen: Frozen::new(sweep, device),
-                    keys_need_a_node: device != Request::Cpu,
+                    keys_need_a_node: device != Request::Cpu
+                        || sweep.experiments().into_iter().any(is_automatic),
                 };
                 if args.dry_run && slurm.keys_need_a_node {
                     note(
-                        "only a job can tell what is cached for its GPU, so this is the list for the CPU",
+                        "only a job can tell what is cached for its node, so this is the list for this machine's CPU",
                     );
                 }
                 (Hardware::Cpu, Some(slurm))

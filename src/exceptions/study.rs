@@ -8,13 +8,12 @@ use anyhow::{Result, ensure};
 use super::data::dataset::{Census, Dataset};
 use super::{Experiment, Fitted, Spec, fetch, plan, predictions, report};
 use crate::eval::{self, Metric};
-use crate::hardware::Hardware;
+use crate::hardware::{Hardware, PrecisionSpec};
 use crate::harness::study::{
     DatasetFacts, Finished, FoldRecord, FoldScores, Measure, Measured, PREDICTIONS, Plan,
     Recording, Report, Results, Row, Study, Tables, Validation, storage,
 };
 use crate::harness::{Document, Graph, Output, files};
-use crate::tensor::Precision;
 
 impl Study for Experiment {
     const NAME: &'static str = "exceptions";
@@ -51,7 +50,7 @@ impl Study for Experiment {
         self.spec.seed
     }
 
-    fn precision(&self) -> Precision {
+    fn precision(&self) -> PrecisionSpec {
         self.spec.training.precision
     }
 

@@ -1,16 +1,20 @@
 //! Runs the steps of a graph side by side on this machine, a core each.
+//!
+//! A step that waits for GPU memory lends its core to steps that need no GPU.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc;
 use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
 
 use super::graph::Inputs;
 use super::lease::Lease;
-use super::{Context, Graph, Output, StepId, Store, Unavailable};
+use super::{Context, Graph, Output, Step, StepId, Store, Unavailable};
 
 /// Parsers recurse, and the default for a thread is a quarter of the main thread's.
 const STACK_BYTES: usize = 64 << 20;
@@ -37,6 +41,12 @@ pub enum Event {
     /// Comes first. Each of these steps will finish, unless the run fails.
     Planned(Vec<StepId>),
     Started(StepId),
+    /// The step sleeps until a GPU has memory for it.
+    Waiting(StepId),
+    Resumed {
+        step: StepId,
+        waited: Duration,
+    },
     Progress {
         step: StepId,
         done: usize,
@@ -118,10 +128,12 @@ pub fn execute(
 
     let (sender, receiver) = mpsc::channel::<Result<Event>>();
     thread::scope(|scope| {
-        let (mut running, mut status) = (0, Ok(()));
+        let (mut running, mut asleep, mut status) = (0, 0, Ok(()));
         loop {
-            while status.is_ok() && running < threads.get() {
-                let Some((step, inputs)) = schedule.next() else {
+            while status.is_ok() && running - asleep < threads.get() {
+                // Another GPU step would only load its data and join the wait.
+                let may_start = |step: &Step| asleep == 0 || !step.uses_gpu;
+                let Some((step, inputs)) = schedule.next(may_start) else {
                     break;
                 };
                 let sender = sender.clone();
@@ -140,8 +152,11 @@ pub fn execute(
                 return status;
             }
             let message = receiver.recv()?;
-            if let Ok(Event::Finished { step, outcome }) = &message {
-                schedule.finish(*step, outcome);
+            match &message {
+                Ok(Event::Finished { step, outcome }) => schedule.finish(*step, outcome),
+                Ok(Event::Waiting(_)) => asleep += 1,
+                Ok(Event::Resumed { .. }) => asleep -= 1,
+                _ => {}
             }
             running -= usize::from(matches!(message, Ok(Event::Finished { .. }) | Err(_)));
             if let Err(error) = message.and_then(|event| observe(&event)) {
@@ -180,7 +195,13 @@ pub(super) fn run(
             return Ok(Outcome::Cached(output));
         }
         send(Event::Started(id));
-        let cache = &store.cache;
+        let (cache, waited_micros) = (&store.cache, AtomicU64::new(0));
+        let send = &|event| {
+            if let Event::Resumed { waited, .. } = event {
+                waited_micros.fetch_add(waited.as_micros() as u64, Relaxed);
+            }
+            send(event)
+        };
         let output = store.make(&key, &step.name, |output, scratch| {
             (step.work)(&Context {
                 step: id,
@@ -194,7 +215,7 @@ pub(super) fn run(
                 !step.watches_files() || step.key(inputs)? == key,
                 "its files changed while it read them; run again"
             );
-            Ok(())
+            Ok(Duration::from_micros(waited_micros.load(Relaxed)))
         });
         output.map(Outcome::Ran)
     };
@@ -255,12 +276,16 @@ impl<'a> Schedule<'a> {
     }
 
     /// A step that can start, with its inputs or the reason why one is unavailable.
-    fn next(&mut self) -> Option<(StepId, Result<Inputs, String>)> {
+    fn next(
+        &mut self,
+        may_start: impl Fn(&Step) -> bool,
+    ) -> Option<(StepId, Result<Inputs, String>)> {
         let inputs_of = |id: StepId| self.graph.steps[id.0].inputs.iter();
         let ready = self
             .waiting
             .iter()
             .filter(|id| self.gates.is_empty() || self.first.contains(id))
+            .filter(|id| may_start(&self.graph.steps[id.0]))
             .filter(|id| inputs_of(**id).all(|input| self.finished.contains_key(input)));
         let step =
             *ready.min_by(|a, b| self.chain_seconds[b.0].total_cmp(&self.chain_seconds[a.0]))?;

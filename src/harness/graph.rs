@@ -10,6 +10,7 @@ use anyhow::{Context as _, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Event, Outcome, Output, files, nearest};
+use crate::hardware::{Compute, Hardware, Notice, Observer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct StepId(pub(super) usize);
@@ -27,6 +28,7 @@ pub struct Step {
     pub(super) seconds: f64,
     pub(super) work: Box<Work>,
     pub(super) is_gate: bool,
+    pub(super) uses_gpu: bool,
     pub(super) restock: Option<Box<Restock>>,
     settings: Vec<String>,
     code: Vec<String>,
@@ -44,6 +46,7 @@ impl Step {
             seconds: 1.0,
             work: Box::new(work),
             is_gate: false,
+            uses_gpu: false,
             restock: None,
             settings: Vec::new(),
             code: Vec::new(),
@@ -57,11 +60,17 @@ impl Step {
         self
     }
 
-    /// Adds what does the work: the text or hash of its source, a version number, a device.
+    /// Adds what does the work: the text or hash of its source, or a version number.
     /// A change reruns the step, but does not outdate recorded results.
     pub fn code(mut self, parts: &[impl Serialize]) -> Self {
         self.code.push(files::digest(&parts));
         self
+    }
+
+    /// Says where the step runs its network. Like its code, that is no part of its recipe.
+    pub fn on(mut self, compute: Compute) -> Self {
+        self.uses_gpu = matches!(compute.hardware, Hardware::Cuda(_));
+        self.code(&[&compute.hardware.to_string(), compute.precision.name()])
     }
 
     /// Gives the fingerprint of the user's files that the step reads. A change reruns the step.
@@ -333,5 +342,18 @@ impl Context<'_> {
             step: self.step,
             text: text.into(),
         });
+    }
+}
+
+impl Observer for Context<'_> {
+    fn observe(&self, notice: Notice) {
+        let step = self.step;
+        match notice {
+            Notice::Waiting => (self.send)(Event::Waiting(step)),
+            Notice::Admitted(waited) => (self.send)(Event::Resumed { step, waited }),
+            Notice::Retrying => {
+                self.note("ran out of GPU memory; trying again with fewer steps beside it")
+            }
+        }
     }
 }

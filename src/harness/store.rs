@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
@@ -117,11 +117,12 @@ impl Store {
     }
 
     /// Runs `work` with an output and a scratch folder, and publishes the former. Hold the lock.
+    /// `work` returns how long it only waited, which is not recorded as its time.
     pub(super) fn make(
         &self,
         key: &str,
         step: &str,
-        work: impl FnOnce(&Path, &Path) -> Result<()>,
+        work: impl FnOnce(&Path, &Path) -> Result<Duration>,
     ) -> Result<Output> {
         let folder = self.folder(key);
         let (partial, scratch) = (
@@ -134,10 +135,10 @@ impl Store {
         }
         let start = Instant::now();
         // Half an output is of no use, and may be what filled the disk.
-        work(&partial, &scratch).inspect_err(|_| drop(files::remove(&partial)))?;
+        let waited = work(&partial, &scratch).inspect_err(|_| drop(files::remove(&partial)))?;
         let manifest = Manifest {
             step: step.into(),
-            seconds: start.elapsed().as_secs_f64(),
+            seconds: start.elapsed().saturating_sub(waited).as_secs_f64(),
             checksums: files::checksums(&partial)?,
         };
         files::write_json(&partial.join(MANIFEST), &manifest)?;

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use anyhow::{Result, bail};
 
 use super::*;
+use crate::hardware::{Notice, Observer};
 
 /// Runs the targets on one thread. Gives the log, and the last output.
 fn run(graph: &Graph, store: &Store, targets: &[StepId]) -> Result<(Vec<String>, Option<Output>)> {
@@ -120,6 +121,44 @@ fn a_failure_is_told_while_other_steps_run_and_so_is_a_second() -> Result<()> {
     });
     assert_eq!(format!("{:#}", ran.unwrap_err()), "step quick: first");
     assert!(messages.contains("step quick: first") && messages.contains("step slow: second"));
+    Ok(())
+}
+
+#[test]
+fn a_step_that_waits_for_a_gpu_lends_its_core_and_is_not_charged_for_the_wait() -> Result<()> {
+    let cache = tempfile::tempdir()?;
+    let (store, mut graph) = (Store::new(cache.path()), Graph::default());
+    let (tell, hear) = std::sync::mpsc::channel();
+    let hear = std::sync::Mutex::new(hear);
+    let long = std::time::Duration::from_secs(30);
+    let waiting = Step::new("waiting", move |context| {
+        context.observe(Notice::Waiting);
+        let heard = hear.lock().unwrap().recv_timeout(long);
+        context.observe(Notice::Admitted(100 * long));
+        Ok(heard?)
+    });
+    let on_gpu = |mut step: Step| {
+        step.uses_gpu = true;
+        step
+    };
+    let steps = [
+        on_gpu(waiting).seconds(3.0),
+        on_gpu(constant("other", 1)).seconds(2.0),
+        Step::new("cpu", move |_| Ok(tell.send(())?)),
+    ];
+    let targets = steps.map(|step| graph.add(step));
+    let mut started = Vec::new();
+    execute(&graph, &store, &targets, NonZeroUsize::MIN, |event| {
+        if let Event::Started(step) = event {
+            started.push(graph.name(*step));
+        }
+        Ok(())
+    })?;
+    assert_eq!(started, ["waiting", "cpu", "other"]);
+    assert_eq!(
+        run(&graph, &store, &targets[..1])?.1.unwrap().seconds(),
+        0.0
+    );
     Ok(())
 }
 

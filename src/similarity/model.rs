@@ -10,9 +10,8 @@ use super::Experiment;
 use super::encoders::Encoder;
 use super::judging::Validated;
 use super::vectors::Vector;
-use crate::hardware::Hardware;
+use crate::hardware::{Compute, Hardware, PrecisionSpec};
 use crate::harness::study::card;
-use crate::tensor::Precision;
 
 /// Each thread has its own copy of an encoder, and room to work in. Together they keep to this.
 const THREADS_BYTES: usize = 1200 << 20;
@@ -92,11 +91,12 @@ impl Model {
 
     /// On all cores. A program's vector does not depend on the others.
     pub fn embed(&self, texts: &[String], hardware: Hardware) -> Result<Vec<Vector>> {
+        let compute = Compute::new(hardware, PrecisionSpec::F32);
         let members = self.encoders.iter().map(|(weight, encoder)| {
             let fitting = THREADS_BYTES / (encoder.bytes() + ROOM_BYTES);
             let threads = fitting.clamp(1, rayon::current_num_threads());
             let shares = texts.par_chunks(texts.len().div_ceil(threads).max(1));
-            let shares = shares.map(|texts| encoder.embed(texts, hardware, Precision::F32));
+            let shares = shares.map(|texts| encoder.embed(texts, compute, &()));
             let shares = shares.collect::<Result<Vec<_>>>()?;
             Ok((*weight, shares.into_iter().flatten().collect()))
         });

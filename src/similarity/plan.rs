@@ -15,7 +15,7 @@ use super::parts::{Part, Role};
 use super::spec::{Experiment, Kind};
 use super::vectors::Vector;
 use super::{judging, recording};
-use crate::hardware::Hardware;
+use crate::hardware::{Compute, Hardware, PrecisionSpec};
 use crate::harness::study::{Checkpoint, Plan, PlannedDataset, Row};
 use crate::harness::{Context, Graph, Output, Step, StepId, files};
 
@@ -110,12 +110,13 @@ impl Planner<'_> {
 
     fn encoder(&mut self, name: String, kind: &Kind, copy: usize, weight: f64) -> Planned {
         let Experiment { spec, folder } = self.experiment;
-        let (programs, precision, pair_seed) = (self.programs, spec.precision, spec.seed);
-        let hardware = if kind.training().is_some() {
-            self.hardware
-        } else {
-            Hardware::Cpu
+        let (programs, pair_seed) = (self.programs, spec.seed);
+        // TF-IDF has no network, so neither the hardware nor the spec's precision reaches it.
+        let (hardware, precision) = match kind.training() {
+            Some(_) => (self.hardware, spec.precision),
+            None => (Hardware::Cpu, PrecisionSpec::F32),
         };
+        let compute = Compute::new(hardware, precision);
         let source = match kind {
             Kind::Checkpoint(table) => Some(Checkpoint::plan(
                 &table.checkpoint,
@@ -131,8 +132,7 @@ impl Planner<'_> {
         let train = move |context: &Context| {
             let fitting = Fitting {
                 context,
-                hardware,
-                precision,
+                compute,
                 seed: files::derive_seed(&(pair_seed, copy)),
                 train: &Part::read(context.input(programs), Role::Train)?,
                 judge: &judging::Judge::read(context.input(programs), Role::Validation, pair_seed)?,
@@ -141,20 +141,20 @@ impl Planner<'_> {
             encoder.save(&context.output(ENCODER))?;
             context.write_json(recording::LOG, &log)?;
             let texts = &fitting.judge.part.texts;
-            write_vectors(context, &encoder.embed(texts, hardware, precision)?)
+            write_vectors(context, &encoder.embed(texts, compute, context)?)
         };
         let place = format!("{}/{name}", self.dataset);
         let step = Step::new(format!("train/{place}"), train).settings(&settings);
-        let step = step.code(&[hardware.to_string()]).inputs(checkpoint);
+        let step = step.on(compute).inputs(checkpoint);
         let train = self.add(step.seconds(seconds));
 
         let embed = move |context: &Context| {
             let encoder = Encoder::load(&context.input(train).folder().join(ENCODER))?;
             let texts = Part::read(context.input(programs), Role::Test)?.texts;
-            write_vectors(context, &encoder.embed(&texts, hardware, precision)?)
+            write_vectors(context, &encoder.embed(&texts, compute, context)?)
         };
         let step = Step::new(format!("embed/{place}"), embed).inputs([train]);
-        let embed = self.add(step.code(&[hardware.to_string()]).seconds(seconds / 20.0));
+        let embed = self.add(step.on(compute).seconds(seconds / 20.0));
         Planned {
             name,
             weight,

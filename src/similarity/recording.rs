@@ -2,7 +2,7 @@
 //!
 //! They hold names and numbers, and no program text.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
@@ -16,7 +16,6 @@ use super::model::Manifest;
 use super::parts::Census;
 use super::vectors::{DECIMALS, Vector};
 use crate::eval;
-use crate::hardware::Hardware;
 use crate::harness::study::{
     Finished, FoldRecord, FoldScores, Measured, PREDICTIONS, Recording, Results, Row, storage,
 };
@@ -44,13 +43,13 @@ pub struct Log {
 
 impl Log {
     pub fn new(
-        hardware: Hardware,
+        device: String,
         precision: Precision,
         history: Option<History>,
         checkpoint: Option<String>,
     ) -> Self {
         Self {
-            device: hardware.to_string(),
+            device,
             precision: precision.name().into(),
             kept: history.as_ref().map(|it| it.kept),
             epochs: history.map(|it| it.epochs).unwrap_or_default(),
@@ -179,6 +178,12 @@ pub fn record(finished: &Finished) -> Result<Recording> {
         .iter()
         .find(|log| log.kept.is_some())
         .unwrap_or(&logs[0]);
+    // The members of one model may have been trained on different kinds of GPU.
+    let networks = logs
+        .iter()
+        .filter(|log| log.kept.is_some())
+        .chain([trained]);
+    let devices = BTreeSet::from_iter(networks.map(|log| log.device.as_str()));
     Ok(Recording {
         predictions: fs::read(test.folder().join(PREDICTIONS))?,
         tables: vec![
@@ -187,7 +192,7 @@ pub fn record(finished: &Finished) -> Result<Recording> {
         ],
         curves: curves.collect(),
         folds: vec![FoldRecord {
-            device: trained.device.clone(),
+            device: Vec::from_iter(devices).join(" and "),
             precision: trained.precision.clone(),
             seconds: test.seconds() + finished.inputs.iter().map(|it| it.seconds()).sum::<f64>(),
             details,

@@ -13,9 +13,9 @@ use super::encoders::{
     CheckpointSpec, NetworkSpec, T5Spec, TfIdfSpec, TrainingSpec, VocabularySpec,
 };
 use super::published::PublishedSpec;
+use crate::hardware::PrecisionSpec;
 use crate::harness::study::check_names;
 use crate::harness::{Document, Ordered, Section, nearest, tagged_schema};
-use crate::tensor::Precision;
 
 /// A checked spec.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -36,7 +36,7 @@ pub struct Spec {
     pub seed: u64,
     /// How the factors of matrix products are rounded.
     #[serde(default)]
-    pub precision: Precision,
+    pub precision: PrecisionSpec,
     /// By name.
     pub datasets: Ordered<DatasetSpec>,
     /// By name. Rows and colours follow their order.

@@ -10,13 +10,12 @@ use super::parts::{CENSUS, Census};
 use super::recording::{self, Predictions};
 use super::spec::{Experiment, Spec};
 use super::{plan, report};
-use crate::hardware::Hardware;
+use crate::hardware::{Hardware, PrecisionSpec};
 use crate::harness::study::{
     DatasetFacts, Finished, FoldRecord, Measure, Measured, PREDICTIONS, Plan, Recording, Report,
     Results, Row, Study, Tables, Validation,
 };
 use crate::harness::{Document, Graph, Output};
-use crate::tensor::Precision;
 
 impl Study for Experiment {
     const NAME: &'static str = "similarity";
@@ -51,7 +50,7 @@ impl Study for Experiment {
         self.spec.seed
     }
 
-    fn precision(&self) -> Precision {
+    fn precision(&self) -> PrecisionSpec {
         self.spec.precision
     }
 

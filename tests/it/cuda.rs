@@ -3,8 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::mpsc;
+use std::time::Duration;
 
-use catchwise::hardware::{self, Hardware, Request};
+use catchwise::hardware::{self, Compute, Hardware, Notice, Observer, PrecisionSpec, Request};
 use catchwise::models::classifier::{self, Classifier};
 use catchwise::models::roberta::{self, Roberta};
 use catchwise::models::{Parameters, head};
@@ -21,7 +23,7 @@ const SHIM: &str = "host shim (not a GPU)";
 fn shim() -> Device {
     let gpu = Gpu::get().unwrap();
     assert_eq!(gpu.name, SHIM);
-    Hardware::Cuda(gpu).device(Precision::F32).unwrap()
+    Hardware::from(gpu).device(Precision::F32).unwrap()
 }
 
 /// Whether the command succeeded, and all that it printed. A failure must be an error, not a crash.
@@ -241,7 +243,7 @@ fn a_gpu_is_taken_only_if_it_agrees_with_the_cpu() {
 
     let wrong = [("CHILD", ""), ("SHIM_WRONG_PRODUCTS", "1")];
     let (succeeded, text) = child("a_gpu_is_taken_only_if_it_agrees_with_the_cpu", &wrong);
-    let expected = format!("using cpu, because cuda: {SHIM} failed its self-check: Bi-LSTM");
+    let expected = format!("using cpu, because GPU 0: cuda: {SHIM} failed its self-check: Bi-LSTM");
     assert!(succeeded && text.contains(&expected), "{text}");
     let (succeeded, text) = doctor("auto", &wrong);
     assert!(!succeeded && text.contains("FAILED"), "{text}");
@@ -285,17 +287,8 @@ fn uploads_that_outrun_the_staging_ring_arrive_whole() {
 fn a_whole_run_agrees_with_the_cpu_and_records_what_it_ran_on() {
     let lab = Lab::new();
     lab.stdout("run small.toml --device cpu --out cpu");
-    let mut command = lab.command("run small.toml --device cuda --out cuda --threads 3");
-    // The shim calls g++.
-    let output = command
-        .env("PATH", std::env::var_os("PATH").unwrap())
-        .output()
-        .unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    let (succeeded, log) = on_shim(&lab, "run small.toml --out cuda --threads 3", &[]);
+    assert!(succeeded, "{log}");
 
     for model in lab::models() {
         let [cpu, cuda] =
@@ -309,11 +302,191 @@ fn a_whole_run_agrees_with_the_cpu_and_records_what_it_ran_on() {
             );
         }
     }
-    let mut files = lab.snapshot("cuda/provenance").into_keys();
-    assert!(files.any(|file| {
-        lab.read(&format!("cuda/provenance/{}", file.display()))
-            .contains(SHIM)
-    }));
+    assert!(provenance(&lab, "cuda").contains(SHIM));
+}
+
+/// Returns whether a command succeeded on the shim's GPUs, and its standard error.
+fn on_shim(lab: &Lab, arguments: &str, settings: &[(&str, &str)]) -> (bool, String) {
+    let mut command = lab.command(&format!("{arguments} --device cuda"));
+    // The shim calls g++.
+    command.env("PATH", std::env::var_os("PATH").unwrap());
+    let output = command.envs(settings.iter().copied()).output().unwrap();
+    (
+        output.status.success(),
+        String::from_utf8(output.stderr).unwrap(),
+    )
+}
+
+/// Returns the text of all records in a folder of results.
+fn provenance(lab: &Lab, results: &str) -> String {
+    let folder = format!("{results}/provenance");
+    let files = lab.snapshot(&folder).into_keys();
+    files
+        .map(|file| lab.read(&format!("{folder}/{}", file.display())))
+        .collect()
+}
+
+#[test]
+#[ignore = "needs the host shim"]
+fn a_run_passes_over_unfit_gpus_and_is_keyed_and_recorded_by_those_that_it_used() {
+    let lab = Lab::new();
+    lab.write(
+        "small.toml",
+        &lab::SPEC.replace("[training]", "[training]\nprecision = 'auto'"),
+    );
+    let run = |devices, memory| {
+        let gpus = [
+            ("SHIM_DEVICES", devices),
+            ("SHIM_ARCHITECTURE", "90,86,90"),
+            ("SHIM_WRONG_PRODUCTS", "0,0,1"),
+            ("SHIM_MEMORY_MIB", memory),
+        ];
+        let (succeeded, log) = on_shim(
+            &lab,
+            &format!("run small.toml --models proposed --out on-{devices} --threads 3"),
+            &gpus,
+        );
+        assert!(succeeded, "{log}");
+        (log, provenance(&lab, &format!("on-{devices}")))
+    };
+    let (log, records) = run("3", "500,1024");
+    for reason in ["GPU 0: too little GPU memory", "GPU 2: cuda: "] {
+        assert!(log.contains(&format!("passed over {reason}")), "{log}");
+    }
+    assert!(
+        records.contains(&format!("\"cuda: {SHIM} sm_86\"")),
+        "{records}"
+    );
+    assert!(records.contains("\"precision\": \"tf32\""), "{records}");
+    assert!(!lab.stdout("report small.toml --out on-3").is_empty());
+
+    // With two kinds of GPU the folds have other keys, and each records the one that it met.
+    let (log, records) = run("2", "1024");
+    assert!(
+        log.contains("on 2 GPUs") && log.contains("] fold/"),
+        "{log}"
+    );
+    assert!(records.contains(&format!("\"cuda: {SHIM}\"")), "{records}");
+    assert!(!records.contains(&format!("or {SHIM}")), "{records}");
+}
+
+#[test]
+#[ignore = "needs the host shim"]
+fn a_fold_that_runs_out_of_memory_alone_says_so() {
+    let arguments =
+        "run small.toml --models proposed --threads 1 --set models.proposed.classifier.hidden=1237";
+    // This is the size of the head's bias.
+    let (succeeded, log) = on_shim(&Lab::new(), arguments, &[("SHIM_REFUSED_BYTES", "4948")]);
+    let expected = format!("it does not fit on {SHIM}, even alone: ");
+    assert!(
+        !succeeded && log.contains(&expected) && log.contains("use a smaller batch"),
+        "{log}"
+    );
+}
+
+#[test]
+#[ignore = "needs the host shim"]
+fn the_similarity_study_and_its_tool_run_on_several_gpus() {
+    let (lab, gpus) = (crate::similarity::lab(), [("SHIM_DEVICES", "2")]);
+    for arguments in [
+        "export tiny.toml --model bilstm --out model --threads 2 --set models.bilstm.training.epochs=1",
+        "similar --model model programs/p1",
+    ] {
+        let (succeeded, log) = on_shim(&lab, arguments, &gpus);
+        assert!(succeeded, "{log}");
+    }
+}
+
+fn all_gpus() -> Hardware {
+    Hardware::Cuda(Vec::from_iter(&Gpus::get().unwrap().usable).leak())
+}
+
+struct Notices(mpsc::Sender<Notice>);
+
+impl Observer for Notices {
+    fn observe(&self, notice: Notice) {
+        self.0.send(notice).unwrap();
+    }
+}
+
+/// Takes 600 MiB while another thread holds as much, each having claimed `claimed_mib`. The other
+/// lets go once this one waits or ends. Prints where each ran, and what befell this one.
+fn contend(claimed_mib: usize) {
+    let compute = Compute::new(all_gpus(), PrecisionSpec::Auto);
+    let take = |device: &Device| {
+        let buffers = [512, 64, 16, 8].map(|mib| device.scratch(mib << 18));
+        buffers.into_iter().collect::<anyhow::Result<Vec<_>>>()
+    };
+    let (tell, hear) = mpsc::channel();
+    std::thread::scope(|scope| {
+        let (first, second, mut notices) = compute
+            .run(claimed_mib << 20, &(), |device| {
+                let (_held, observer) = (take(device)?, Notices(tell.clone()));
+                let second = scope.spawn(move || {
+                    let work = |device: &Device| take(device).map(|_| hardware::name_of(device));
+                    let name = compute.run(claimed_mib << 20, &observer, work);
+                    observer.observe(Notice::Admitted(Duration::MAX));
+                    name
+                });
+                let mut notices = vec![hear.recv()?];
+                if notices == [Notice::Retrying] {
+                    notices.push(hear.recv()?);
+                }
+                Ok((hardware::name_of(device), second, notices))
+            })
+            .unwrap();
+        let second = second.join().unwrap().unwrap();
+        notices.retain(|notice| !matches!(notice, Notice::Admitted(_)));
+        eprint!(
+            "{first}, {second}, {}, {notices:?}",
+            compute.precision.name()
+        );
+    });
+}
+
+#[test]
+#[ignore = "needs the host shim"]
+fn work_with_no_room_goes_to_another_gpu_or_waits_or_is_tried_again() {
+    if let Ok(claimed_mib) = std::env::var("CHILD") {
+        return contend(claimed_mib.parse().unwrap());
+    }
+    let first = format!("cuda: {SHIM}");
+    for (claimed_mib, devices, pools, expected) in [
+        ("700", "1", "1", format!("{first}, tf32, [Waiting]")),
+        ("1", "1", "1", format!("{first}, tf32, [Retrying, Waiting]")),
+        ("1", "1", "0", format!("{first}, tf32, [Retrying, Waiting]")),
+        ("700", "2", "1", format!("{first} sm_75, f32, []")),
+    ] {
+        let settings = [
+            ("CHILD", claimed_mib),
+            ("SHIM_DEVICES", devices),
+            ("SHIM_POOLS", pools),
+            ("SHIM_ARCHITECTURE", "90,75"),
+            ("SHIM_MEMORY_MIB", "1024"),
+        ];
+        let test = "work_with_no_room_goes_to_another_gpu_or_waits_or_is_tried_again";
+        assert_eq!(
+            child(test, &settings),
+            (true, format!("{first}, {expected}"))
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs the host shim"]
+fn the_shim_catches_memory_of_one_gpu_on_another() {
+    if std::env::var_os("CHILD").is_some() {
+        let gpus = Gpus::get().unwrap().usable.iter();
+        let devices = gpus.map(|gpu| Hardware::from(gpu).device(Precision::F32).unwrap());
+        let buffers = Vec::from_iter(devices.map(|device| device.lasting(1).unwrap()));
+        return buffers[1].add(&buffers[0]).unwrap();
+    }
+    let settings = [("CHILD", ""), ("SHIM_DEVICES", "2")];
+    let (succeeded, text) = child("the_shim_catches_memory_of_one_gpu_on_another", &settings);
+    assert!(
+        !succeeded && text.contains("memory of one device was used on another"),
+        "{text}"
+    );
 }
 
 /// The allocations, synchronisations and launches of this thread so far.

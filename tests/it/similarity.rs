@@ -366,3 +366,21 @@ fn mistakes_in_a_spec_or_its_source_are_named() {
         assert!(error.contains(message), "{change}: {error}");
     }
 }
+
+#[test]
+fn an_automatic_precision_is_recorded_as_what_it_came_to_and_does_not_reach_tfidf() {
+    let lab = lab();
+    lab.stdout("run tiny.toml --models tfidf");
+    let automatic =
+        "run tiny.toml --models tfidf,bilstm --device cpu --set precision=auto --out out";
+    let steps = lab.steps_run(automatic);
+    assert!(!steps.is_empty() && steps.iter().all(|step| !step.contains("tfidf")));
+    let offered = catchwise::hardware::Hardware::Cpu.precisions();
+    let record: serde_json::Value =
+        files::read_json(&lab.path("out/provenance/toy/bilstm.json")).unwrap();
+    assert_eq!(
+        record["folds"][0]["precision"],
+        offered.last().unwrap().name()
+    );
+    assert_eq!(record["experiment"]["spec"]["precision"], "auto");
+}

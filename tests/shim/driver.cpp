@@ -106,12 +106,11 @@ Stream& checked(Stream* stream, const void* memory) {
 
 // Like the driver, this takes back what the pool keeps unused when a plain allocation needs it.
 Result take_memory(void** start, size_t bytes, size_t Device::* account) {
-  static long attempts;
   require_context();
   allocation_count++;
   Device& device = *current_context;
   if (!bytes) return INVALID_VALUE;
-  if (++attempts == setting("SHIM_FAILED_ALLOCATION", 0)) return OUT_OF_MEMORY;
+  if (long(bytes) == setting("SHIM_REFUSED_BYTES", 0)) return OUT_OF_MEMORY;
   if (bytes > total_bytes() - device.plain_bytes - device.pool_used) return OUT_OF_MEMORY;
   device.*account += bytes;
   device.pool_reserved = std::clamp(device.pool_reserved, device.pool_used, total_bytes() - device.plain_bytes);

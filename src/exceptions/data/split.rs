@@ -12,6 +12,7 @@ use crate::eval::Predictions;
 use crate::exceptions::Exported;
 use crate::exceptions::predictors::Kind;
 use crate::exceptions::spec::ValidationFold;
+use crate::hardware::Compute;
 use crate::harness::{Context, Output, Step, StepId, files};
 
 const FILE: &str = "fitted.json";
@@ -208,6 +209,8 @@ pub struct Learner {
     pub inputs: Vec<StepId>,
     /// A guess at the time of one fold on one core.
     pub seconds: f64,
+    /// Where it runs its network, if it has one.
+    pub compute: Option<Compute>,
     settings: String,
     code: String,
     fit: Arc<Fit>,
@@ -224,6 +227,7 @@ impl Learner {
         Self {
             inputs: Vec::new(),
             seconds: 1.0,
+            compute: None,
             settings: files::digest(settings),
             code: files::digest(&code),
             fit: Arc::new(fit),
@@ -253,7 +257,7 @@ impl Learner {
             }
             context.write_json(FILE, &fitted)
         };
-        Step::new(name, work)
+        let step = Step::new(name, work)
             .settings(&settings)
             .settings(kind)
             .code(&[
@@ -264,6 +268,10 @@ impl Learner {
             ])
             .inputs([dataset])
             .inputs(self.inputs.iter().copied())
-            .seconds(self.seconds)
+            .seconds(self.seconds);
+        match self.compute {
+            Some(compute) => step.on(compute),
+            None => step,
+        }
     }
 }

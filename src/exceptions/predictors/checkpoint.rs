@@ -12,6 +12,7 @@ use super::saved_network::SavedNetwork;
 use super::training;
 use crate::exceptions::data::text;
 use crate::exceptions::{Learner, Planner, Scorer, Spec, Split};
+use crate::hardware::{Footprint, batch_tokens};
 use crate::harness::study::Checkpoint;
 use crate::harness::{Context, Section, Step, StepId, files};
 use crate::models::roberta::{Published, Roberta};
@@ -20,6 +21,7 @@ use crate::text::Tokenizer;
 
 const CODE: &str = include_str!("checkpoint.rs");
 const VECTORS: &str = "vectors.safetensors";
+const ENCODING_BATCH: usize = 32;
 /// The sizes of a base model, for guesses at the time before its config has been read.
 const BASE_WEIGHTS: usize = 85_000_000;
 const BASE_WIDTH: usize = 768;
@@ -88,7 +90,10 @@ impl Predictor for Settings {
                 let bytes = std::fs::read(context.input(vectors).folder().join(VECTORS))?;
                 let vectors = Snapshot::from_bytes(&bytes)?;
                 let rows = (0..vectors.0.len()).map(|row| &vectors.0[&row.to_string()][..]);
-                let encoder = |parameters: &Parameters| source.frozen(parameters, seed, context);
+                let encoder = |parameters: &Parameters| {
+                    let (published, tokenizer) = source.open(context)?;
+                    Ok((source.frozen(&published, parameters, seed)?, tokenizer))
+                };
                 fitter.on_vectors(&rows.collect::<Vec<_>>(), encoder, split, context)?
             } else {
                 let (published, tokenizer) = source.open(context)?;
@@ -105,8 +110,9 @@ impl Predictor for Settings {
             fitted.details.insert("checkpoint".into(), version);
             Ok(fitted)
         };
-        let code = training::code(&[CODE, classifier::CODE].concat(), planner.hardware);
-        let mut learner = Learner::new(&fitter.training, &code, fit);
+        let own = [CODE, classifier::CODE].concat();
+        let mut learner = Learner::new(&fitter.training, &training::code(&own), fit);
+        learner.compute = Some(fitter.compute);
         learner.inputs = inputs;
         if !once {
             learner.seconds = fitter.seconds(BASE_WEIGHTS, BASE_WIDTH);
@@ -151,16 +157,10 @@ impl Source {
         (self.init == Init::Published).then_some(published)
     }
 
-    fn frozen(
-        &self,
-        parameters: &Parameters,
-        seed: u64,
-        context: &Context,
-    ) -> Result<(Roberta, Tokenizer)> {
-        let (published, tokenizer) = self.open(context)?;
+    fn frozen(&self, published: &Published, parameters: &Parameters, seed: u64) -> Result<Roberta> {
         let builder = parameters.builder(seed).frozen(true);
-        let builder = builder.trained(self.weights(&published));
-        Ok((Roberta::new(&builder, published.config())?, tokenizer))
+        let builder = builder.trained(self.weights(published));
+        Roberta::new(&builder, published.config())
     }
 
     /// The frozen encoder's pooled vector of each sample, named by its row.
@@ -169,31 +169,34 @@ impl Source {
         let (max_tokens, precision) = (fitter.training.max_tokens, fitter.training.precision);
         let pooling = fitter.classifier.pooling;
         let work = move |context: &Context| {
-            let parameters = Parameters::new(&fitter.hardware.device(precision)?);
-            let (encoder, tokenizer) = source.frozen(&parameters, seed, context)?;
-            let (config, bodies) = (encoder.config().clone(), text::read(context.input(bodies))?);
-            let embedder = Embedder {
-                encoder: Box::new(encoder),
-                pooling,
-            };
-            let mut vectors = Snapshot::default();
-            for some in bodies.chunks(32) {
-                let encode = |body: &String| tokenizer.encode(body, config.longest(max_tokens));
-                let ids = some.iter().map(encode).collect::<Result<Vec<_>>>()?;
-                for vector in embedder
-                    .infer(parameters.device(), &ids)?
-                    .chunks(config.width)
-                {
-                    vectors.0.insert(vectors.0.len().to_string(), vector.into());
+            let (published, tokenizer) = source.open(context)?;
+            let (config, bodies) = (published.config(), text::read(context.input(bodies))?);
+            let encode = |body: &String| tokenizer.encode(body, config.longest(max_tokens));
+            let ids = bodies.iter().map(encode).collect::<Result<Vec<_>>>()?;
+            let tokens = batch_tokens(ids.iter().map(Vec::len), ENCODING_BATCH);
+            let bytes = Footprint::roberta(config).frozen().bytes(tokens);
+            let vectors = fitter.compute.run(bytes, context, |device| {
+                let encoder = source.frozen(&published, &Parameters::new(device), seed)?;
+                let embedder = Embedder {
+                    encoder: Box::new(encoder),
+                    pooling,
+                };
+                let mut vectors = Snapshot::default();
+                for batch in ids.chunks(ENCODING_BATCH) {
+                    for vector in embedder.infer(device, batch)?.chunks(config.width) {
+                        vectors.0.insert(vectors.0.len().to_string(), vector.into());
+                    }
+                    context.progress(vectors.0.len(), ids.len());
                 }
-                context.progress(vectors.0.len(), bodies.len());
-            }
+                Ok(vectors)
+            })?;
             files::write(&context.output(VECTORS), vectors.to_bytes()?)
         };
         let random_seed = (self.init == Init::Random).then_some(seed);
         let step = Step::new(format!("encode/{dataset}"), work)
             .settings(&(random_seed, pooling, max_tokens, precision))
-            .code(&training::code(CODE, fitter.hardware))
+            .code(&training::code(CODE))
+            .on(fitter.compute)
             .inputs([self.checkpoint.step, bodies])
             .seconds(training::seconds(BASE_WEIGHTS, 25_000));
         planner.graph.add(step)

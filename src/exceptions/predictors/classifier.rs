@@ -9,7 +9,7 @@ use serde_json::json;
 use super::saved_network::SavedNetwork;
 use super::training::{self, TrainingSpec, check_fraction};
 use crate::exceptions::{Example, Fitted, Input, Planner, Split};
-use crate::hardware::Hardware;
+use crate::hardware::{self, Compute, Footprint, batch_tokens};
 use crate::harness::{Context, Section, study};
 use crate::models::classifier::{Classifier, Config};
 use crate::models::head::{self, Head};
@@ -93,6 +93,13 @@ pub struct Encoder<'a> {
 }
 
 impl Encoder<'_> {
+    fn footprint(&self) -> Footprint {
+        match self.frozen {
+            true => Footprint::roberta(&self.config).frozen(),
+            false => Footprint::roberta(&self.config),
+        }
+    }
+
     fn build(&self, parameters: &Parameters, seed: u64) -> Result<Roberta> {
         let builder = parameters.builder(seed).within(ENCODER);
         let builder = builder.trained(self.weights).frozen(self.frozen);
@@ -110,7 +117,7 @@ pub(super) fn standardise(vector: &[f32], moments: &[(f32, f32)]) -> Vec<f32> {
 pub struct Fitter {
     pub classifier: ClassifierSpec,
     pub training: TrainingSpec,
-    pub hardware: Hardware,
+    pub compute: Compute,
 }
 
 impl Fitter {
@@ -118,7 +125,7 @@ impl Fitter {
         Self {
             classifier,
             training: planner.spec().training,
-            hardware: planner.hardware,
+            compute: training::compute(planner),
         }
     }
 
@@ -141,11 +148,6 @@ impl Fitter {
         let longest = encoder.config.longest(self.training.max_tokens);
         let parts = Parts::new(split, |input| tokenizer.encode(input.body, longest))?;
 
-        let parameters = Parameters::new(&self.hardware.device(self.training.precision)?);
-        let config = spec.config(train::priors(&parts.training.truth));
-        let below = encoder.build(&parameters, split.seed)?;
-        let network = Classifier::new(&parameters.builder(split.seed), below, &config)?;
-
         let masking = tokenizer.mask_id().map(|mask_id| Masking {
             mask_id,
             rate: spec.noise,
@@ -155,13 +157,28 @@ impl Fitter {
                 masking.and_then(|masking| masking.hide(id, rng));
             }
         };
-        let objective = parts.objective(&parameters, &network, &noise);
-        let fitted = self.fit(&objective, &parameters, encoder.rate, &parts, context)?;
-        if split.is_export {
-            self.saved(encoder.config.clone(), None)
-                .save(tokenizer, &parameters, context)?;
-        }
-        Ok(fitted)
+        let config = spec.config(train::priors(&parts.training.truth));
+        let footprint = encoder.footprint() + Footprint::bilstm(encoder.config.width, spec.lstm);
+        let tokens = batch_tokens(
+            parts.training.samples.iter().map(Vec::len),
+            self.training.batch,
+        );
+        self.compute
+            .run(footprint.bytes(tokens), context, |device| {
+                let parameters = Parameters::new(device);
+                let below = encoder.build(&parameters, split.seed)?;
+                let network = Classifier::new(&parameters.builder(split.seed), below, &config)?;
+                let objective = parts.objective(&parameters, &network, &noise);
+                let fitted = self.fit(&objective, &parameters, encoder.rate, &parts, context)?;
+                if split.is_export {
+                    self.saved(encoder.config.clone(), None).save(
+                        tokenizer,
+                        &parameters,
+                        context,
+                    )?;
+                }
+                Ok(fitted)
+            })
     }
 
     /// Trains the head alone on fixed vectors, each column standardised as on the training folds.
@@ -184,18 +201,20 @@ impl Fitter {
         let moments: Vec<_> = moments.collect();
         let parts = Parts::new(split, |input| Ok(standardise(vectors[input.row], &moments)))?;
 
-        let parameters = Parameters::new(&self.hardware.device(self.training.precision)?);
-        let builder = parameters.builder(split.seed);
         let config = self.classifier.config(train::priors(&parts.training.truth));
-        let head = Head::new(&builder, moments.len(), &config.head)?;
-        let objective = parts.objective(&parameters, &head, &|_, _| {});
-        let fitted = self.fit(&objective, &parameters, 0.0, &parts, context)?;
-        if split.is_export {
-            let (encoder, tokenizer) = source(&parameters)?;
-            let saved = self.saved(encoder.config().clone(), Some(moments));
-            saved.save(&tokenizer, &parameters, context)?;
-        }
-        Ok(fitted)
+        let bytes = Footprint::dense(moments.len(), config.head.hidden).bytes(self.training.batch);
+        self.compute.run(bytes, context, |device| {
+            let parameters = Parameters::new(device);
+            let head = Head::new(&parameters.builder(split.seed), moments.len(), &config.head)?;
+            let objective = parts.objective(&parameters, &head, &|_, _| {});
+            let fitted = self.fit(&objective, &parameters, 0.0, &parts, context)?;
+            if split.is_export {
+                let (encoder, tokenizer) = source(&parameters)?;
+                let saved = self.saved(encoder.config().clone(), Some(moments.clone()));
+                saved.save(&tokenizer, &parameters, context)?;
+            }
+            Ok(fitted)
+        })
     }
 
     fn saved(&self, encoder: roberta::Config, moments: Option<Vec<(f32, f32)>>) -> SavedNetwork {
@@ -240,8 +259,8 @@ impl Fitter {
         Ok(Fitted {
             validation: predict(&parts.validation.samples)?,
             test: predict(&parts.test)?,
-            device: self.hardware.to_string(),
-            precision: self.training.precision.name().into(),
+            device: hardware::name_of(objective.device),
+            precision: self.compute.precision.name().into(),
             details: [
                 ("epoch_kept".into(), json!(history.kept)),
                 ("training_loss".into(), json!(losses)),

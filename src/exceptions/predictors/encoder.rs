@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::training::{self, check_fraction};
 use crate::exceptions::Planner;
 use crate::exceptions::data::text;
+use crate::hardware::{Footprint, batch_tokens};
 use crate::harness::{Context, Output, Section, Step, StepId, files, study};
 use crate::models::roberta::{Config, MaskedLanguageModel};
 use crate::models::{Parameters, Snapshot};
@@ -128,7 +129,7 @@ impl PretrainingSpec {
     /// One step serves every data set and fold. Read its output with [`read_pretrained`].
     pub fn step(self, planner: &mut Planner, encoder: EncoderSpec) -> StepId {
         let (text, tokenizer) = (planner.text(), encoder.tokenizer(planner));
-        let (spec, hardware) = (planner.spec(), planner.hardware);
+        let (spec, compute) = (planner.spec(), training::compute(planner));
         let (max_tokens, precision) = (spec.training.max_tokens, spec.training.precision);
         let (clip, seed) = (spec.training.clip, spec.seed);
         let schedule = Schedule {
@@ -140,33 +141,40 @@ impl PretrainingSpec {
             let tokenizer = read_tokenizer(context.input(tokenizer))?;
             let texts = text::read(context.input(text))?.into_iter();
             let texts = texts.map(|text| tokenizer.encode(&text, max_tokens));
-            let parameters = Parameters::new(&hardware.device(precision)?);
+            let texts = &texts.collect::<Result<Vec<_>>>()?;
             let config = encoder.config(&tokenizer, max_tokens);
-            let rates = |(_, parameter)| (parameter, self.rate as f32);
-            let objective = MaskedTokens {
-                device: parameters.device(),
-                model: &MaskedLanguageModel::new(&parameters.builder(seed), &config)?,
-                texts: &texts.collect::<Result<Vec<_>>>()?,
-                masking: Masking {
-                    mask_id: tokenizer.mask_id().context("the tokenizer has no mask")?,
-                    rate: self.masked,
-                },
-            };
-            let rates = parameters.named().into_iter().map(rates);
-            let trainer = Trainer {
-                objective: &objective,
-                parameters: &parameters,
-                adam: Adam::new(parameters.device(), rates, clip as f32)?,
-            };
-            let history = study::train(&trainer, schedule, seed, context)?;
-            context.write_json("epochs.json", &history.epochs)?;
-            files::write(&context.output(WEIGHTS), parameters.snapshot()?.to_bytes()?)
+            let footprint =
+                Footprint::roberta(&config) + Footprint::decoder(config.vocabulary, self.masked);
+            let tokens = batch_tokens(texts.iter().map(Vec::len), schedule.batch);
+            compute.run(footprint.bytes(tokens), context, |device| {
+                let parameters = Parameters::new(device);
+                let rates = |(_, parameter)| (parameter, self.rate as f32);
+                let objective = MaskedTokens {
+                    device,
+                    model: &MaskedLanguageModel::new(&parameters.builder(seed), &config)?,
+                    texts,
+                    masking: Masking {
+                        mask_id: tokenizer.mask_id().context("the tokenizer has no mask")?,
+                        rate: self.masked,
+                    },
+                };
+                let rates = parameters.named().into_iter().map(rates);
+                let trainer = Trainer {
+                    objective: &objective,
+                    parameters: &parameters,
+                    adam: Adam::new(device, rates, clip as f32)?,
+                };
+                let history = study::train(&trainer, schedule, seed, context)?;
+                context.write_json("epochs.json", &history.epochs)?;
+                files::write(&context.output(WEIGHTS), parameters.snapshot()?.to_bytes()?)
+            })
         };
         // The text is not mined yet, so its size is a guess.
         let tokens = (300_000 + 100 * spec.text.other_code.min(1 << 24)) * self.epochs;
         let step = Step::new("pretrain", work)
             .settings(&(self, encoder, schedule, clip, max_tokens, precision, seed))
-            .code(&training::code(CODE, hardware))
+            .code(&training::code(CODE))
+            .on(compute)
             .inputs([text, tokenizer])
             .seconds(training::seconds(encoder.weights(), tokens));
         planner.graph.add(step)

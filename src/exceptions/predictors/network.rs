@@ -58,7 +58,7 @@ impl Predictor for Settings {
             (self.pretraining.epochs > 0).then(|| self.pretraining.step(planner, self.encoder));
         let fitter = Fitter::new(planner, self.classifier);
         let own = [include_str!("network.rs"), encoder::CODE, classifier::CODE].concat();
-        let code = training::code(&own, planner.hardware);
+        let code = training::code(&own);
         let mut learner = Learner::new(&fitter.training, &code, move |split, context| {
             let tokenizer = &encoder::read_tokenizer(context.input(tokenizer))?;
             let weights = pretrained.map(|step| encoder::read_pretrained(context.input(step)));
@@ -73,6 +73,7 @@ impl Predictor for Settings {
             fitter.on_encoder(&encoder, split, context)
         });
         learner.inputs = [tokenizer].into_iter().chain(pretrained).collect();
+        learner.compute = Some(fitter.compute);
         learner.seconds = fitter.seconds(self.encoder.weights(), self.encoder.width);
         learner
     }

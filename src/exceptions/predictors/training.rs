@@ -4,9 +4,9 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::hardware::Hardware;
+use crate::exceptions::Planner;
+use crate::hardware::{Compute, PrecisionSpec};
 use crate::harness::Section;
-use crate::tensor::Precision;
 use crate::train::Schedule;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
@@ -25,7 +25,7 @@ pub struct TrainingSpec {
     /// A longer text loses its end.
     pub max_tokens: usize,
     /// How the factors of matrix products are rounded.
-    pub precision: Precision,
+    pub precision: PrecisionSpec,
 }
 
 impl Default for TrainingSpec {
@@ -37,7 +37,7 @@ impl Default for TrainingSpec {
             warmup: 0.1,
             clip: 1.0,
             max_tokens: 256,
-            precision: Precision::F32,
+            precision: PrecisionSpec::F32,
         }
     }
 }
@@ -66,9 +66,14 @@ pub(super) fn check_fraction(table: &Section, key: &str, value: f64) -> Result<(
     table.within(key, value, 0.0..=0.99)
 }
 
-/// What a network's numbers depend on, beside its settings and the file of its step.
-pub(super) fn code(own_file: &str, hardware: Hardware) -> Vec<String> {
-    let shared = [
+/// Returns where the experiment's networks run.
+pub(super) fn compute(planner: &Planner) -> Compute {
+    Compute::new(planner.hardware, planner.spec().training.precision)
+}
+
+/// What a network's numbers depend on, beside its settings, its hardware and the file of its step.
+pub(super) fn code(own_file: &str) -> [&str; 7] {
+    [
         own_file,
         include_str!("training.rs"),
         env!("SOURCE_train"),
@@ -76,9 +81,7 @@ pub(super) fn code(own_file: &str, hardware: Hardware) -> Vec<String> {
         env!("SOURCE_ops"),
         env!("SOURCE_tensor"),
         env!("SOURCE_text"),
-    ];
-    let parts = shared.into_iter().map(String::from);
-    parts.chain([hardware.to_string()]).collect()
+    ]
 }
 
 /// A guess at the time to train `weights` weights on `tokens` tokens, on one core.

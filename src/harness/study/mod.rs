@@ -49,8 +49,7 @@ pub use training::train;
 pub use tuning::{Tuning, Validation, no_such_fold};
 
 use super::{Document, Graph, Output};
-use crate::hardware::Hardware;
-use crate::tensor::Precision;
+use crate::hardware::{Hardware, PrecisionSpec};
 
 /// One checked experiment of a study. Records hold it as JSON, so later releases must read that.
 pub trait Study: Clone + Serialize + DeserializeOwned + Sync {
@@ -90,7 +89,7 @@ pub trait Study: Clone + Serialize + DeserializeOwned + Sync {
     fn seed(&self) -> u64;
 
     /// Of its networks.
-    fn precision(&self) -> Precision;
+    fn precision(&self) -> PrecisionSpec;
 
     /// What a record keeps: the settings that reach one model, or with `None` only the data sets.
     fn with_only(&self, model: Option<&str>) -> Self;

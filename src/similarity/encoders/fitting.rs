@@ -9,11 +9,11 @@ use super::settings::{Comments, LossSpec, PairSpec, Reads, TrainingSpec, Vocabul
 use super::terms::Vocabulary;
 use super::whitening::Whitening;
 use super::{Encoder, TfIdf};
-use crate::hardware::Hardware;
+use crate::hardware::{self, Compute, Hardware, batch_tokens};
 use crate::harness::Context;
 use crate::harness::study::{self, Checkpoint};
 use crate::models::PublishedEncoder;
-use crate::models::{EncoderConfig, Parameters, Weights, fields, t5};
+use crate::models::{EncoderConfig, Parameters, Snapshot, Weights, fields, t5};
 use crate::ops::Adam;
 use crate::similarity::judging::Judge;
 use crate::similarity::pairs::Pairing;
@@ -31,21 +31,29 @@ const FINE_TUNING_RATE: f32 = 2e-5;
 
 pub struct Fitting<'a> {
     pub context: &'a Context<'a>,
-    pub hardware: Hardware,
-    pub precision: Precision,
+    pub compute: Compute,
     pub seed: u64,
     pub train: &'a Part,
     /// Of the validation programs.
     pub judge: &'a Judge,
 }
 
+/// What an encoder is trained from, with the programs as ids.
+struct Material<'a> {
+    reader: &'a Reader,
+    shape: &'a Shape,
+    start: Option<&'a dyn Weights>,
+    ids: Vec<Vec<u32>>,
+    validation: Vec<Vec<u32>>,
+}
+
 impl Fitting<'_> {
     pub fn fit(&self, kind: &Kind, source: Option<&Checkpoint>) -> Result<(Encoder, Log)> {
         let mut checkpoint = None;
-        let (neural, history) = match kind {
+        let (neural, history, device) = match kind {
             Kind::Joined(_) => bail!("a joined model is no encoder"),
             Kind::Tfidf(spec) => {
-                let log = Log::new(Hardware::Cpu, Precision::F32, None, None);
+                let log = Log::new(Hardware::Cpu.to_string(), Precision::F32, None, None);
                 return Ok((Encoder::Tfidf(TfIdf::fit(spec, self.train)), log));
             }
             Kind::Network(spec) => {
@@ -98,7 +106,7 @@ impl Fitting<'_> {
                 self.train(reader, shape, Some(&published), &spec.training)?
             }
         };
-        let log = Log::new(self.hardware, self.precision, Some(history), checkpoint);
+        let log = Log::new(device, self.compute.precision, Some(history), checkpoint);
         Ok((Encoder::Neural(Box::new(neural)), log))
     }
 
@@ -128,19 +136,58 @@ impl Fitting<'_> {
         (reader, ids)
     }
 
+    /// Also gives the name of the device that did the training.
     fn train(
         &self,
         reader: Reader,
         shape: Shape,
         start: Option<&dyn Weights>,
         spec: &TrainingSpec,
-    ) -> Result<(Neural, History)> {
-        let device = &self.hardware.device(self.precision)?;
+    ) -> Result<(Neural, History, String)> {
+        let read = |part: &Part| Result::from_iter(part.texts.iter().map(|text| reader.ids(text)));
+        let material = Material {
+            reader: &reader,
+            shape: &shape,
+            start,
+            ids: read(self.train)?,
+            validation: read(&self.judge.part)?,
+        };
+        let lengths = material.ids.iter().map(|ids| ids.len() / reader.fields());
+        // A batch counts pairs of programs.
+        let bytes = shape
+            .footprint()
+            .bytes(batch_tokens(lengths, 2 * spec.batch));
+        let ((weights, whitening, history), device) =
+            self.compute.run(bytes, self.context, |device| {
+                Ok((
+                    self.train_on(device, &material, spec)?,
+                    hardware::name_of(device),
+                ))
+            })?;
+        let neural = Neural {
+            reader,
+            shape,
+            whitening,
+            weights,
+        };
+        Ok((neural, history, device))
+    }
+
+    fn train_on(
+        &self,
+        device: &Device,
+        material: &Material,
+        spec: &TrainingSpec,
+    ) -> Result<(Snapshot, Option<Whitening>, History)> {
+        let Material {
+            reader,
+            shape,
+            start,
+            ids,
+            validation,
+        } = material;
         let parameters = &Parameters::new(device);
-        let body = &shape.build(&parameters.builder(self.seed).trained(start))?;
-        let read =
-            |part: &Part| Result::<Vec<_>>::from_iter(part.texts.iter().map(|it| reader.ids(it)));
-        let (ids, validation) = (read(self.train)?, read(&self.judge.part)?);
+        let body = &shape.build(&parameters.builder(self.seed).trained(*start))?;
         let (problems, fields) = (&self.train.problems, reader.fields());
         let pairing = Pairing::new(problems);
         let once = pairing.once();
@@ -161,9 +208,9 @@ impl Fitting<'_> {
             };
             Ok([side(pair[0])?, side(pair[1])?])
         };
-        let whitening = || self.whitening(body, device, &ids, fields, spec);
+        let whitening = || self.whitening(body, device, ids, fields, spec);
         let validate = || {
-            let rows = body.rows(device, &validation, fields)?;
+            let rows = body.rows(device, validation, fields)?;
             let is_finite = rows.iter().flatten().all(|value| value.is_finite());
             let (threshold, accuracy) = self
                 .judge
@@ -205,13 +252,7 @@ impl Fitting<'_> {
             patience: spec.epochs,
         };
         let history = study::train(&trainer, schedule, self.seed, self.context)?;
-        let neural = Neural {
-            whitening: whitening()?,
-            weights: parameters.snapshot()?,
-            reader,
-            shape,
-        };
-        Ok((neural, history))
+        Ok((parameters.snapshot()?, whitening()?, history))
     }
 
     fn whitening(

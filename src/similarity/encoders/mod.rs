@@ -20,9 +20,8 @@ pub use settings::{CheckpointSpec, NetworkSpec, T5Spec, TrainingSpec, Vocabulary
 pub use tfidf::TfIdfSpec;
 
 use super::vectors::Vector;
-use crate::hardware::Hardware;
+use crate::hardware::{Compute, Observer};
 use crate::harness::files;
-use crate::tensor::Precision;
 use neural::Neural;
 use tfidf::TfIdf;
 
@@ -40,12 +39,12 @@ impl Encoder {
     pub fn embed(
         &self,
         texts: &[String],
-        hardware: Hardware,
-        precision: Precision,
+        compute: Compute,
+        observer: &dyn Observer,
     ) -> Result<Vec<Vector>> {
         match self {
             Self::Tfidf(tfidf) => Ok(texts.iter().map(|text| tfidf.embed(text)).collect()),
-            Self::Neural(neural) => neural.embed(texts, &hardware.device(precision)?),
+            Self::Neural(neural) => neural.embed(texts, compute, observer),
         }
     }
 

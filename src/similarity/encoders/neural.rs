@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::settings::Reads;
 use super::terms::Vocabulary;
 use super::whitening::Whitening;
+use crate::hardware::{Compute, Footprint, Observer};
 use crate::harness::files;
 use crate::models::fields::{self, FieldEncoder, Fields};
 use crate::models::{Builder, Embedder, EncoderConfig, Network, Parameters, Snapshot};
@@ -67,6 +68,13 @@ pub enum Shape {
 }
 
 impl Shape {
+    pub fn footprint(&self) -> Footprint {
+        match self {
+            Self::Fields(config) => Footprint::fields(config),
+            Self::Transformer(config, _) => Footprint::encoder(config),
+        }
+    }
+
     pub fn build(&self, builder: &Builder) -> Result<Body> {
         Ok(match self {
             Self::Fields(config) => Body::Fields(FieldEncoder::new(builder, config.clone())?),
@@ -148,16 +156,22 @@ pub struct Neural {
 }
 
 impl Neural {
-    pub fn embed(&self, texts: &[String], device: &Device) -> Result<Vec<Vector>> {
-        let parameters = Parameters::new(device);
-        let builder = parameters.builder(0).frozen(true);
-        let body = self.shape.build(&builder.trained(Some(&self.weights)))?;
+    pub fn embed(
+        &self,
+        texts: &[String],
+        compute: Compute,
+        observer: &dyn Observer,
+    ) -> Result<Vec<Vector>> {
         let ids = texts.iter().map(|text| self.reader.ids(text));
-        let rows = body.rows(
-            device,
-            &ids.collect::<Result<Vec<_>>>()?,
-            self.reader.fields(),
-        )?;
+        let ids = ids.collect::<Result<Vec<_>>>()?;
+        let steps = BATCH_STEPS.max(self.reader.max_steps);
+        let bytes = self.shape.footprint().frozen().bytes(steps);
+        let rows = compute.run(bytes, observer, |device| {
+            let parameters = Parameters::new(device);
+            let builder = parameters.builder(0).frozen(true);
+            let body = self.shape.build(&builder.trained(Some(&self.weights)))?;
+            body.rows(device, &ids, self.reader.fields())
+        })?;
         Ok(vectors(rows, self.whitening.as_ref()))
     }
 

@@ -15,13 +15,12 @@ use serde::{Deserialize, Serialize};
 
 pub use spec::{Experiment, Spec};
 
-use crate::hardware::Hardware;
+use crate::hardware::{Hardware, PrecisionSpec};
 use crate::harness::study::{
     DatasetFacts, Finished, FoldRecord, FoldScores, Measure, Measured, PREDICTIONS, Plan,
     Recording, Report, Results, Row, Study, Tables,
 };
 use crate::harness::{Document, Graph, Output, files};
-use crate::tensor::Precision;
 use plan::Corpus;
 use scores::Recorded;
 
@@ -64,8 +63,8 @@ impl Study for Experiment {
         self.spec.seed
     }
 
-    fn precision(&self) -> Precision {
-        Precision::F32
+    fn precision(&self) -> PrecisionSpec {
+        PrecisionSpec::F32
     }
 
     fn with_only(&self, model: Option<&str>) -> Self {
