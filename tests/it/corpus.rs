@@ -614,6 +614,9 @@ fn label_cells_are_read_as_their_authors_meant() {
         assert_eq!(dataset["labels"], expected["labels"], "{saved}");
         assert_eq!(dataset["samples"], expected["samples"], "{saved}");
     }
+    host.lab
+        .write("data", &format!("{clean}e(),occupé\nf(),occupe\u{301}"));
+    assert_eq!(host.dataset()["census"]["labels"]["occupé"], 2);
     for (cell, cause) in [
         (
             "KeyError Busy",
@@ -684,6 +687,7 @@ fn ready_made_samples_keep_their_labels_and_lose_their_handlers() {
         ("\"caught\"", "\"types\"", "line 1: it has no key `caught`"),
         ("ValueError", "=1+1", "line 2: rename the label"),
         ("\"r2\"", "null", "line 5: `repo` is empty"),
+        ("ValueError", "ｉｏ.", "a final stop or the width"),
         ("ValueError", "IO", "differ only in letter case"),
     ] {
         host.lab.write("data", &lines.replace(from, to));

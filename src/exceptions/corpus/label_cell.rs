@@ -1,12 +1,16 @@
 //! The labels in a table's cell, as people, pandas, NumPy and R write them.
 
+use std::sync::LazyLock;
+
 use anyhow::{Result, ensure};
+use regex::Regex;
 
 use crate::python::builtins;
 
 /// What may stand between the labels in a cell.
 pub const SEPARATORS: [char; 5] = ['|', ',', ';', '\n', '\r'];
-const QUOTES: [char; 2] = ['\'', '"'];
+/// What to do about a cell that may be one label or several.
+pub const REMEDY: &str = "put `|` between labels, or write them as a list like ['A', 'B']";
 /// What Python, pandas, R, spreadsheets and databases write for an empty cell or an empty set.
 const BLANKS: [&str; 11] = [
     "", "nan", "-nan", "none", "null", "na", "<na>", "n/a", "#n/a", "\\n", "set()",
@@ -24,27 +28,27 @@ pub fn is_blank(cell: &str) -> bool {
 ///
 /// A name that `is_known` is one label as it stands, whatever it looks like.
 pub fn read(cell: &str, is_known: impl Fn(&str) -> bool) -> Result<Vec<&str>> {
+    // A quoted item needs no separator, since NumPy writes none. Python 2 writes `u'A'`, and a
+    // class is printed as `<class 'A'>`.
+    static ITEM: LazyLock<Regex> = LazyLock::new(|| {
+        let quoted = r#"(?:u|<class )?(?:'([^']*)'|"([^"]*)")>?"#;
+        Regex::new(&format!(r"\s*(?:{quoted}|(?<unquoted>[^|,;\r\n]+))")).expect("a valid pattern")
+    });
     let inside = |[open, close]: [&str; 2]| cell.strip_prefix(open)?.strip_suffix(close);
     let brackets = [["[", "]"], ["(", ")"], ["{", "}"], ["c(", ")"]];
     let list = brackets.into_iter().find_map(inside).unwrap_or(cell);
-    // NumPy leaves the commas out of a list, so there the quotes alone divide it.
-    let is_quoted = list
-        .trim_start()
-        .trim_start_matches("<class ")
-        .starts_with(QUOTES);
-    let ends_name = |mark| SEPARATORS.contains(&mark) || is_quoted && QUOTES.contains(&mark);
     let mut labels = Vec::new();
-    for name in list.split(ends_name).map(str::trim) {
-        // Python prints a class as `<class 'KeyError'>`.
-        if is_quoted && ["<class", ">", "> <class"].contains(&name) {
-            continue;
-        }
-        if !name.is_empty() && is_known(name) {
-            labels.push(name);
-        } else if is_quoted {
-            labels.extend(read_item(name));
-        } else if !is_blank(name) {
-            labels.extend(read_unquoted(name, &is_known)?);
+    for item in ITEM.captures_iter(list) {
+        let (_, [text]) = item.extract();
+        let is_quoted = item.name("unquoted").is_none();
+        for name in text.split(SEPARATORS).map(str::trim) {
+            if !name.is_empty() && is_known(name) {
+                labels.push(name);
+            } else if is_quoted {
+                labels.extend(read_item(name));
+            } else if !is_blank(name) {
+                labels.extend(read_unquoted(name, &is_known)?);
+            }
         }
     }
     Ok(labels)
@@ -72,7 +76,7 @@ fn read_unquoted(name: &str, is_known: impl Fn(&str) -> bool) -> Result<Vec<&str
         parts.find(|part| *part != name && is_exception(part) && !ENDINGS.contains(part));
     ensure!(
         exception.is_none(),
-        "`{name}` may be one label or several; put `|` between labels, or write them as a list like ['A', 'B']"
+        "`{name}` may be one label or several; {REMEDY}"
     );
     Ok(vec![name])
 }
@@ -103,6 +107,7 @@ mod tests {
             "KeyError\r\nyaml.YAMLError",
             "KeyError / yaml.YAMLError",
             "'KeyError', 'yaml.YAMLError'",
+            "[nan, u'KeyError', u'yaml.YAMLError']",
             "[KeyError yaml.YAMLError]",
             "['KeyError' 'yaml.YAMLError']",
             "['KeyError yaml.YAMLError', 'nan']",

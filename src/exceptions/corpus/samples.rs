@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use tokenizers::NormalizedString;
 
 use super::label_cell::{self, SEPARATORS};
 use super::mining::Mined;
@@ -48,7 +49,7 @@ pub fn read(path: &Path, columns: &Columns) -> Result<Vec<Mined>> {
         (columns.id.as_deref()).map_or(Field::Unused, Field::Required),
     ];
     let (mut projects, mut ids) = (BTreeMap::<_, Mined>::new(), HashSet::new());
-    let (mut spellings, mut phrases) = (BTreeMap::new(), BTreeSet::new());
+    let mut vocabulary = Vocabulary::default();
     records::read(path, fields, |[code, labels, project, id]| {
         let number = ids.len() + 1;
         let id = match &columns.id {
@@ -71,20 +72,7 @@ pub fn read(path: &Path, columns: &Columns) -> Result<Vec<Mined>> {
         let place = format!("sample {id}");
         (mined.problems).extend(problems.iter().map(|problem| problem.in_file(&place)));
         let exceptions = names(&labels)?;
-        for name in &exceptions {
-            let first = spellings.entry(name.to_lowercase()).or_insert(name.clone());
-            ensure!(
-                first == name,
-                "the labels `{first}` and `{name}` differ only in letter case; spell them alike"
-            );
-        }
-        // Only a cell that quotes nothing leaves it open where one label ends.
-        if labels
-            .as_str()
-            .is_some_and(|cell| !cell.contains(['\'', '"']))
-        {
-            phrases.extend(exceptions.iter().filter(|name| name.contains(' ')).cloned());
-        }
+        vocabulary.add(&exceptions, &labels)?;
         let statement = TryStatement {
             line: number,
             cell: None,
@@ -100,13 +88,8 @@ pub fn read(path: &Path, columns: &Columns) -> Result<Vec<Mined>> {
         Ok(())
     })?;
     ensure!(!ids.is_empty(), "{} holds no sample", path.display());
-    for phrase in phrases {
-        ensure!(
-            !(phrase.split_whitespace()).all(|word| spellings.contains_key(&word.to_lowercase())),
-            "in {}, `{phrase}` may be one label or several, since each of its words is a label too; put `|` between labels, or write them as a list like ['A', 'B']",
-            path.display()
-        );
-    }
+    (vocabulary.ensure_no_run_together())
+        .with_context(|| format!("cannot read {}", path.display()))?;
     let checksum = files::checksum(path)?;
     let projects = projects.into_iter().map(|(project, mined)| Mined {
         project,
@@ -115,6 +98,57 @@ pub fn read(path: &Path, columns: &Columns) -> Result<Vec<Mined>> {
         ..mined
     });
     Ok(projects.collect())
+}
+
+/// The labels of a whole file, which show mistakes that no one cell shows.
+#[derive(Default)]
+struct Vocabulary {
+    labels: HashSet<String>,
+    /// Each label, by its [`folded`] form.
+    spellings: BTreeMap<String, String>,
+    /// The labels of several words whose cells quote nothing, and so leave open where a label ends.
+    phrases: BTreeSet<String>,
+}
+
+impl Vocabulary {
+    /// Notes the `labels` that were read from `cell`, and refuses a second spelling of any.
+    fn add(&mut self, labels: &[String], cell: &Value) -> Result<()> {
+        let is_unquoted = cell
+            .as_str()
+            .is_some_and(|cell| !cell.contains(['\'', '"']));
+        for label in labels {
+            if is_unquoted && label.contains(' ') {
+                self.phrases.insert(label.clone());
+            }
+            if self.labels.insert(label.clone())
+                && let Some(first) = self.spellings.insert(folded(label), label.clone())
+            {
+                bail!(
+                    "the labels `{first}` and `{label}` differ only in letter case, a final stop or the width of their letters; spell them alike"
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn ensure_no_run_together(&self) -> Result<()> {
+        for phrase in &self.phrases {
+            ensure!(
+                !phrase
+                    .split_whitespace()
+                    .all(|word| self.labels.contains(word)),
+                "`{phrase}` may be one label or several, since each of its words is a label too; {}",
+                label_cell::REMEDY
+            );
+        }
+        Ok(())
+    }
+}
+
+/// Returns the same for two labels that a reader would take for one.
+fn folded(label: &str) -> String {
+    let mut label = NormalizedString::from(label.trim_end_matches('.'));
+    label.nfkc().get().to_lowercase()
 }
 
 fn filled(column: &str, value: &Value) -> Result<String> {
@@ -153,5 +187,7 @@ fn names(labels: &Value) -> Result<Vec<String>> {
             "rename the label {name:?}: none may hold `|`, `,`, `;` or a control character, stand in brackets or quotes, or start like a formula"
         );
     }
-    Ok(Vec::from_iter(names))
+    // An accent can be saved with its letter or after it, and is the same label either way.
+    let composed = (names.into_iter()).map(|name| NormalizedString::from(name).nfc().get().into());
+    Ok(Vec::from_iter(BTreeSet::from_iter(composed)))
 }
