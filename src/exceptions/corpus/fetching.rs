@@ -121,7 +121,7 @@ fn fetch_in_passes(
 
 /// A pause under a second marks a host that needs no sparing, so it shortens the rests too.
 fn back_off(pause: f64) -> impl Iterator<Item = Duration> {
-    let rest = move |minutes| Duration::from_mins(minutes).mul_f64(pause.min(1.0));
+    let rest = move |minutes| Duration::from_secs(minutes * (60.0 * pause.min(1.0)).round() as u64);
     BACK_OFF_MINUTES.into_iter().map(rest)
 }
 
