@@ -149,6 +149,14 @@ fn a_mistaken_argument_is_named() {
             "--set folds=[4]",
             "folds: must be a table of keys, not a list",
         ),
+        (
+            "--set models.stiff.classifier=1",
+            "choose from `c`, `title`",
+        ),
+        (
+            "--set models.stiff.title=2024",
+            "in a shell, keep the quotes",
+        ),
         ("--set seed=1,2", "to try several values, use [sweep]"),
         ("--set seed.x=1", "--set seed.x=1: `seed` is not a table"),
         ("--set seed", "write it as key=value"),

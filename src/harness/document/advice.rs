@@ -4,6 +4,8 @@ pub fn closest<'a>(name: &str, valid: impl IntoIterator<Item = &'a str>) -> Opti
     let name = name.to_lowercase();
     let scored = valid
         .into_iter()
+        // The score favours a shared start so much that `c` would be near `classifier`.
+        .filter(|valid| 3 * valid.len() >= name.len())
         .map(|valid| (strsim::jaro_winkler(&name, &valid.to_lowercase()), valid));
     let best = scored.max_by(|a, b| a.0.total_cmp(&b.0));
     best.filter(|(score, _)| *score > 0.7)

@@ -75,6 +75,7 @@ fn wrong_type(found: Unexpected, expected: &str) -> Mistake {
         "path string" => "a path in quotes",
         "a sequence" => "a list in [brackets]",
         "a map" => "a table of keys",
+        "unit" => "a name alone",
         other => other,
     };
     let shown = match found {
@@ -93,6 +94,8 @@ fn wrong_type(found: Unexpected, expected: &str) -> Mistake {
         (_, "a sequence" | "a map") => None,
         (Unexpected::Seq, _) => Some(SWEEP),
         (Unexpected::Str(text), _) if text.contains(',') => Some(SWEEP),
+        (Unexpected::Map, _) => None,
+        (_, "a string" | "path string") => Some(r#"in a shell, keep the quotes, as in 'key="1"'"#),
         _ => None,
     };
     let remedy = remedy.map_or(String::new(), |remedy| format!("; {remedy}"));
