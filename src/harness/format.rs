@@ -3,6 +3,13 @@
 use std::cmp::Ordering;
 
 use anyhow::{Result, bail};
+use serde::Deserialize;
+
+/// Any stored JSON file. Its format is read first, since another format may have other keys.
+#[derive(Deserialize)]
+pub struct Versioned {
+    pub format: u64,
+}
 
 /// Refuses any format but the `current` one, since the same bytes mean something else in another.
 ///

@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Study;
 use crate::harness::files;
+use crate::harness::format::{Versioned, ensure_format};
 
 const FILE: &str = "model.json";
-/// The newest format that this release reads and writes.
+/// The format that this release reads and writes.
 const FORMAT: u64 = 1;
 
 #[derive(Serialize, Deserialize)]
@@ -62,25 +63,20 @@ pub fn files_of_model(folder: &Path) -> Vec<PathBuf> {
     own.chain([path]).collect()
 }
 
-/// Refuses a model of another study or a later release, and one whose files have changed.
+/// Refuses a model of another study or another format, and one whose files have changed.
 pub fn read<S: Study, T: DeserializeOwned>(folder: &Path) -> Result<T> {
     const DAMAGED: &str = "the model is damaged; copy or export it again";
     let path = folder.join(FILE);
-    let Card {
-        format,
-        study,
-        checksums,
-        ..
-    } = files::read_json::<Card<IgnoredAny>>(&path)?;
     let shown = path.display();
+    let Versioned { format } = files::read_json(&path)?;
+    ensure_format(format, FORMAT).with_context(|| format!("cannot read {shown}"))?;
+    let Card {
+        study, checksums, ..
+    } = files::read_json::<Card<IgnoredAny>>(&path)?;
     ensure!(
         study == S::NAME,
         "{shown} is a model of the {study} study, and not of {}",
         S::NAME
-    );
-    ensure!(
-        format <= FORMAT,
-        "{shown} has format {format}, but this release reads {FORMAT}; upgrade catchwise"
     );
     for (file, checksum) in checksums {
         let file = folder.join(file);

@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Plan, Row, Storage, Study, Sweep, storage};
+use crate::harness::format::{Versioned, ensure_format};
 use crate::harness::{Origin, files};
 
-/// The newest format of the records that this release reads and writes.
+/// The format of the records that this release reads and writes.
 pub(super) const FORMAT: u64 = 1;
 
 // The folders among the results that the harness itself names.
@@ -211,10 +212,6 @@ impl Results {
 }
 
 pub(super) fn read_record<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        format: u64,
-    }
     let path = storage::locate(path);
     if !path.exists() {
         return Ok(None);
@@ -227,10 +224,6 @@ pub(super) fn read_record<T: DeserializeOwned>(path: &Path) -> Result<Option<T>>
         )
     };
     let Versioned { format } = serde_json::from_str(&text).with_context(damaged)?;
-    ensure!(
-        format <= FORMAT,
-        "{} has format {format}, but this release reads {FORMAT}; upgrade catchwise",
-        path.display()
-    );
+    ensure_format(format, FORMAT).with_context(|| format!("cannot read {}", path.display()))?;
     serde_json::from_str(&text).with_context(damaged).map(Some)
 }

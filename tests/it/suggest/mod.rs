@@ -4,6 +4,7 @@ mod editor;
 mod files;
 mod formats;
 mod learning;
+mod saved;
 mod server;
 mod settings;
 
