@@ -224,11 +224,30 @@ fn the_self_check_passes_with_clusters() {
     assert!(text.contains(library.to_str().unwrap()), "{text}");
 }
 
+/// The quick self-check holds the Bi-LSTM of the study's size to the CPU. The whole one runs on a GPU
+/// with no clusters in `scripts/test-gpu-check.sh`.
 #[test]
 #[ignore = "needs the host shim"]
-fn the_self_check_passes_without_clusters() {
-    let (succeeded, text) = doctor("cuda", &[("SHIM_ARCHITECTURE", "86")]);
-    assert!(succeeded && text.contains("sm_86"), "{text}");
+fn without_clusters_the_lstm_is_split_by_a_cooperative_launch() {
+    if std::env::var_os("CHILD").is_some() {
+        hardware::choose(Request::Cuda).unwrap();
+        return eprintln!("{}", shim_counters(["shim_cooperative_launches"])[0]);
+    }
+    let cooperative_launches = |architecture, multiprocessors| {
+        let settings = [
+            ("CHILD", ""),
+            ("SHIM_ARCHITECTURE", architecture),
+            ("SHIM_MULTIPROCESSORS", multiprocessors),
+        ];
+        let test = "without_clusters_the_lstm_is_split_by_a_cooperative_launch";
+        let (succeeded, text) = child(test, &settings);
+        assert!(succeeded, "{text}");
+        text.trim().parse::<u64>().unwrap()
+    };
+    assert_eq!(cooperative_launches("90", "48"), 0);
+    // There is room for one team, which takes both directions, and then not even for its weights.
+    assert!(cooperative_launches("86", "24") > 0);
+    assert!(cooperative_launches("86", "5") > 0);
 }
 
 #[test]
@@ -639,6 +658,7 @@ fn the_shim_catches_mistakes() {
         ("divergent_barrier", "divergent barrier"),
         ("divergent_shuffle", "divergent barrier or shuffle"),
         ("too_many_threads", ": too many threads"),
+        ("barrier_across_blocks", "needs a cooperative launch"),
     ] {
         let (succeeded, text) = run(kernel);
         assert!(!succeeded && text.contains(fault), "{kernel}: {text}");

@@ -15,6 +15,9 @@ enum class Wait { Shuffle, Warp, Block, Cluster };
 // A shuffle gives back the `value` of lane `source`.
 unsigned wait(Wait kind, int line, unsigned value = 0, unsigned source = 0);
 
+void grid_barrier(int line, unsigned* arrivals, unsigned expected);
+void cluster_barrier(int line);
+
 struct Slot {
   alignas(8) char bytes[16];
 };

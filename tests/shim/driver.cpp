@@ -64,7 +64,7 @@ std::map<const char*, Allocation> owners;
 std::map<const char*, size_t> pinned;
 thread_local Device* current_context;
 thread_local uint64_t allocation_count, synchronisation_count, launch_count;
-uint64_t device_wait_count, spinning_wait_count, stream_count;
+uint64_t device_wait_count, spinning_wait_count, stream_count, cooperative_launch_count;
 
 // A variable may list a value for each device, with commas between. The last serves the rest.
 long setting_of(int device, const char* variable, long otherwise) {
@@ -77,6 +77,7 @@ int current_device() { return current_context ? current_context - devices : 0; }
 long architecture(int device = current_device()) { return setting_of(device, "SHIM_ARCHITECTURE", 90); }
 size_t total_bytes() { return setting("SHIM_MEMORY_MIB", 16384) << 20; }
 unsigned shared_limit(int device = current_device()) { return architecture(device) >= 90 ? MAX_SHARED_BYTES : 99 * 1024; }
+long multiprocessors(int device = current_device()) { return setting_of(device, "SHIM_MULTIPROCESSORS", 48); }
 bool has_pool(int device) { return setting_of(device, "SHIM_POOLS", 1); }
 
 void require(bool holds, const char* rule) {
@@ -170,6 +171,7 @@ uint64_t shim_launches() { return launch_count; }
 uint64_t shim_device_waits() { return device_wait_count; }
 uint64_t shim_spinning_waits() { return spinning_wait_count; }
 uint64_t shim_streams() { return stream_count; }
+uint64_t shim_cooperative_launches() { return cooperative_launch_count; }
 
 Result cuInit(unsigned) {
   const char* queues = getenv("CUDA_DEVICE_MAX_CONNECTIONS");
@@ -199,6 +201,7 @@ Result cuGetErrorString(Result error, const char** text) {
 
 Result cuDeviceGetAttribute(int* value, int attribute, int device) {
   switch (attribute) {
+    case 16: return *value = multiprocessors(device), SUCCESS;     // MULTIPROCESSOR_COUNT
     case 75: return *value = architecture(device) / 10, SUCCESS;   // COMPUTE_CAPABILITY_MAJOR
     case 76: return *value = architecture(device) % 10, SUCCESS;   // COMPUTE_CAPABILITY_MINOR
     case 97: return *value = shared_limit(device), SUCCESS;        // MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
@@ -386,14 +389,21 @@ Result cuLaunchKernelEx(const LaunchConfig* config, const Function* function, vo
   auto must = [&](bool holds, const char* rule) {
     if (!holds) fault(std::string("launch of ") + kernel->name + ": " + rule);
   };
-  Launch launch = {kernel, grid, block, 1, config->shared_bytes, {}};
+  Launch launch = {kernel, grid, block, 1, config->shared_bytes, false, {}};
   for (unsigned n = 0; n < config->attribute_count; n++) {
     const LaunchAttribute& attribute = config->attributes[n];
-    must(attribute.id == 4 && attribute.value[1] == 1 && attribute.value[2] == 1, "only clusters along x are modelled");
-    must(architecture() >= 90, "clusters need compute capability 9.0");
-    launch.cluster = attribute.value[0];
+    if (attribute.id == 2) {  // COOPERATIVE
+      must(grid.x * grid.y * grid.z <= multiprocessors(), "a cooperative launch needs room for all its blocks at once");
+      cooperative_launch_count++;
+      launch.is_cooperative = true;
+      launch.cluster = grid.x;
+    } else {
+      must(attribute.id == 4 && attribute.value[1] == 1 && attribute.value[2] == 1, "only clusters along x are modelled");
+      must(architecture() >= 90, "clusters need compute capability 9.0");
+      launch.cluster = attribute.value[0];
+    }
   }
-  must(launch.cluster && launch.cluster <= 8 && grid.x % launch.cluster == 0, "invalid cluster size");
+  must(launch.cluster && launch.cluster <= (launch.is_cooperative ? MAX_TEAM : 8) && grid.x % launch.cluster == 0, "invalid cluster size");
   must(grid.x && grid.y && grid.z && grid.x <= INT32_MAX && grid.y <= 65535 && grid.z <= 65535, "invalid grid");
   must(block.x && block.x <= 1024 && block.x <= kernel->max_threads, "too many threads");
   must(block.y == 1 && block.z == 1 && block.x % 32 == 0, "only whole warps along x are modelled");

@@ -45,3 +45,5 @@ extern "C" __global__ void divergent_shuffle(float*, float*) {
 }
 
 extern "C" __global__ void __launch_bounds__(32) too_many_threads(float*, float*) {}
+
+extern "C" __global__ void barrier_across_blocks(float* zeros, float*) { grid_barrier(reinterpret_cast<unsigned*>(zeros), gridDim.x); }

@@ -29,10 +29,11 @@ inline void __syncwarp(unsigned mask = ~0u, int line = __builtin_LINE()) {
   if (mask != ~0u) __builtin_trap();
   shim::wait(shim::Wait::Warp, line);
 }
+
+// The functions of instructions.cu, each for the architectures that have it.
+inline void grid_barrier(unsigned* arrivals, unsigned expected, int line = __builtin_LINE()) { shim::grid_barrier(line, arrivals, expected); }
 #if __CUDA_ARCH__ >= 900
-// Waiting for the whole cluster at the second call alone is exact where nothing lies between the two.
-inline void __cluster_barrier_arrive() {}
-inline void __cluster_barrier_wait(int line = __builtin_LINE()) { shim::wait(shim::Wait::Cluster, line); }
+inline void cluster_barrier(int line = __builtin_LINE()) { shim::cluster_barrier(line); }
 #endif
 
 template <class T>

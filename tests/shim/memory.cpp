@@ -38,7 +38,7 @@ T* reserve(size_t count) {
 char* const space = reserve<char>(SPACE);
 History* const global_history = reserve<History>(SPACE / 4);
 uint16_t* const granule_bytes = reserve<uint16_t>(SPACE / GRANULE);
-History shared_history[8][MAX_SHARED_BYTES / 4];
+History shared_history[MAX_TEAM][MAX_SHARED_BYTES / 4];
 std::map<void*, size_t> allocations;
 size_t next_offset = GUARD;
 

@@ -14,6 +14,9 @@ namespace shim {
 
 constexpr unsigned MAX_SHARED_BYTES = 227 * 1024;
 
+// The most blocks that can wait for each other.
+constexpr unsigned MAX_TEAM = 64;
+
 // Every entry point holds this, so one kernel runs at a time.
 extern std::recursive_mutex big_lock;
 
@@ -56,7 +59,9 @@ extern Running running;
 struct Launch {
   const Kernel* kernel;
   uint3 grid, block;
+  // The blocks along x that can wait for each other: a cluster, or a row of a cooperative launch.
   unsigned cluster, shared_bytes;
+  bool is_cooperative;
   Slot slots[16];
 };
 void run(const Launch& launch);

@@ -18,7 +18,7 @@ namespace shim {
 namespace {
 
 // The odd size spreads the stacks over the cache's sets.
-constexpr size_t MAX_FIBERS = 8 * 1024, STACK_BYTES = 64 * 1024 + 320;
+constexpr size_t MAX_FIBERS = MAX_TEAM * 1024, STACK_BYTES = 64 * 1024 + 320;
 
 struct Stop {
   Wait kind;
@@ -150,6 +150,20 @@ unsigned wait(Wait kind, int line, unsigned value, unsigned source) {
   fiber.source = source;
   suspend();
   return fiber.result;
+}
+
+void cluster_barrier(int line) {
+  if (launch->is_cooperative || launch->cluster != gridDim.x) fault("a cluster barrier needs a cluster");
+  wait(Wait::Cluster, line);
+}
+
+void grid_barrier(int line, unsigned* arrivals, unsigned expected) {
+  if (!launch->is_cooperative) fault("a barrier across blocks needs a cooperative launch");
+  check_read(arrivals, sizeof *arrivals);
+  *arrivals += threadIdx.x == 0;
+  wait(Wait::Cluster, line);
+  // A block that runs ahead may already have arrived at the next barrier.
+  if (*arrivals < expected || *arrivals >= expected + gridDim.x) fault("a barrier expects the wrong number of blocks");
 }
 
 void run(const Launch& next) {

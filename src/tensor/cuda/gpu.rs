@@ -96,6 +96,7 @@ pub struct Gpu {
     pub name: String,
     /// The compute capability: 90 for 9.0.
     pub architecture: i32,
+    pub multiprocessors: usize,
     /// The most shared memory that a block may have.
     pub shared_words: usize,
     /// Whether blocks can run as a cluster and wait for each other.
@@ -155,6 +156,9 @@ impl Gpu {
             visible_count,
             name,
             architecture,
+            multiprocessors: context
+                .attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?
+                as usize,
             shared_words: shared_bytes as usize / 4,
             has_clusters: architecture >= 90
                 && context.attribute(Attribute::CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH)? != 0,

@@ -16,8 +16,17 @@ pub struct Grid {
     pub blocks: [usize; 3],
     pub threads: usize,
     pub shared_words: usize,
-    /// Whether the blocks along x run at the same time, so that they can wait for each other.
-    pub clustered: bool,
+    pub together: Together,
+}
+
+/// Which blocks must run at the same time, so that they can wait for each other.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Together {
+    No,
+    /// Those along x, as a cluster.
+    Cluster,
+    /// All of them, by a cooperative launch.
+    Grid,
 }
 
 impl Grid {
@@ -26,7 +35,7 @@ impl Grid {
             blocks,
             threads,
             shared_words,
-            clustered: false,
+            together: Together::No,
         }
     }
 
@@ -146,13 +155,7 @@ impl Cuda {
             grid.blocks
         );
         let [x, y, z] = grid.blocks.map(|blocks| blocks as u32);
-        let mut cluster = sys::CUlaunchAttribute {
-            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
-            pad: [0; 4],
-            value: sys::CUlaunchAttributeValue { pad: [0; 64] },
-        };
-        cluster.value.clusterDim =
-            sys::CUlaunchAttributeValue_union__bindgen_ty_1 { x, y: 1, z: 1 };
+        let mut attributes = launch_attributes(grid);
         let config = sys::CUlaunchConfig {
             gridDimX: x,
             gridDimY: y,
@@ -162,12 +165,8 @@ impl Cuda {
             blockDimZ: 1,
             sharedMemBytes: 4 * grid.shared_words as u32,
             hStream: self.stream.cu_stream(),
-            attrs: if grid.clustered {
-                &mut cluster
-            } else {
-                null_mut()
-            },
-            numAttrs: grid.clustered.into(),
+            attrs: attributes.as_mut_ptr(),
+            numAttrs: attributes.len() as u32,
         };
         let function = kernel.function.cu_function();
         // SAFETY: each pointer leads to a value of its parameter's type, which the driver copies
@@ -177,5 +176,25 @@ impl Cuda {
         status
             .result()
             .with_context(|| format!("the GPU failed at or before {name}"))
+    }
+}
+
+fn launch_attributes(grid: Grid) -> Vec<sys::CUlaunchAttribute> {
+    use sys::CUlaunchAttributeID::*;
+    // Each of these attributes is a few 32-bit numbers at the start of a union.
+    let attribute = |id, numbers: &[u32]| {
+        let mut bytes = [0; 64];
+        bytes[..4 * numbers.len()].copy_from_slice(bytemuck::cast_slice(numbers));
+        let value = sys::CUlaunchAttributeValue { pad: bytes };
+        let pad = [0; 4];
+        sys::CUlaunchAttribute { id, pad, value }
+    };
+    match grid.together {
+        Together::No => vec![],
+        Together::Cluster => {
+            let size = [grid.blocks[0] as u32, 1, 1];
+            vec![attribute(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, &size)]
+        }
+        Together::Grid => vec![attribute(CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &[1])],
     }
 }

@@ -13,7 +13,7 @@ mod pool;
 mod product;
 
 pub use gpu::{Gpu, Gpus, raise_hardware_queues};
-pub use launch::{Argument, Grid, Value};
+pub use launch::{Argument, Grid, Together, Value};
 pub use libraries::Libraries;
 pub(super) use memory::Memory;
 pub use memory::is_out_of_memory;

@@ -13,7 +13,7 @@ use std::ffi::{CStr, CString};
 use std::ptr::{null, null_mut};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-const PRELUDE: &str = include_str!("prelude.cu");
+const PRELUDE: &str = concat!(include_str!("instructions.cu"), include_str!("prelude.cu"));
 
 pub struct Module {
     name: &'static str,
@@ -165,10 +165,14 @@ mod tests {
         let paths = files.into_iter().map(|entry| entry.unwrap().into_path());
         let paths: Vec<_> = paths.filter(|path| path.ends_with("kernel.cu")).collect();
         assert!(!paths.is_empty());
+        let read = |path: std::path::PathBuf| std::fs::read_to_string(path).unwrap();
+        let mut sources = Vec::from_iter(paths.into_iter().map(|path| (path.clone(), read(path))));
+        let lstm: [std::path::PathBuf; 2] =
+            ["cell", "teams"].map(|name| format!("src/ops/bilstm/cuda/{name}.cu").into());
+        sources.push((lstm[1].clone(), lstm.map(read).concat()));
         let compiler = &Compiler::load(&Installation::all()[0]).unwrap();
         assert_eq!(compiler.architectures[..2], [75, 80]);
-        for path in paths {
-            let source = std::fs::read_to_string(&path).unwrap();
+        for (path, source) in sources {
             assert!(!source.contains("atomicAdd"), "{path:?}");
             for architecture in [80, 90] {
                 let (cubin, log) =

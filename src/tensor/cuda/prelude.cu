@@ -1,7 +1,7 @@
-// Stands before every kernel.cu. No header is included, since NVRTC alone ships none.
+// Stands before every kernel, after instructions.cu. No header is included, since NVRTC alone ships none.
 //
 // Blocks are one-dimensional and made of whole warps. No buffer has 2^31 words, so an `int` indexes any.
-// Every sum is taken in a fixed order, with no atomics, so results repeat bit for bit.
+// Every sum is taken in a fixed order, with no atomic add, so results repeat bit for bit.
 
 // The only shared memory: each launch gives its size, and each kernel divides it up.
 extern __shared__ __align__(16) float shared[];
