@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::Barrier;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
@@ -11,7 +12,7 @@ use crate::hardware::{self, Hardware, Request};
 use crate::harness::files;
 use crate::tensor::cpu::Cpu;
 use crate::tensor::{Backend, Device, Precision};
-use crate::train::bench::{LONGEST, MODELS, Model};
+use crate::train::bench::{LONGEST, Model};
 
 const REAL_LENGTHS: &str = include_str!("../../benches/peer/lengths.txt");
 const LARGEST_BATCH: usize = 1024;
@@ -24,6 +25,13 @@ pub struct Args {
     /// Models to train side by side, as folds are. Their speeds are summed
     #[arg(long, value_name = "N", default_value = "1")]
     threads: NonZeroUsize,
+    /// What to train
+    #[arg(long, value_name = "NAMES", value_enum, value_delimiter = ',')]
+    #[arg(default_value = "bilstm,transformer,proposed")]
+    models: Vec<Model>,
+    /// Precisions to train in: f32, tf32 or bf16 [default: all that the device has]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = parse_precision)]
+    precisions: Vec<Precision>,
     /// Sequence lengths, one batch a line [default: those of real try bodies]
     #[arg(long, value_name = "FILE")]
     lengths: Option<PathBuf>,
@@ -56,12 +64,16 @@ pub fn run(args: &Args) -> Result<()> {
     };
     let mut precisions = choice.hardware.precisions();
     precisions.retain(|&precision| precision == Precision::F32 || device(precision).is_ok());
+    if !args.precisions.is_empty() {
+        precisions.clone_from(&args.precisions);
+    }
     for precision in precisions {
-        for model in MODELS {
+        for &model in &args.models {
             let speed = side_by_side(args.threads, model, &|| device(precision), &batches)?;
             let line = json!({
-                "model": model.name,
+                "model": model,
                 "precision": precision,
+                "folds": args.threads,
                 "tokens_per_second": speed.round() as u64,
             });
             print(&line.to_string())?;
@@ -76,12 +88,38 @@ fn side_by_side(
     device: &(dyn Fn() -> Result<Device> + Sync),
     batches: &[Vec<usize>],
 ) -> Result<f64> {
-    std::thread::scope(|scope| {
-        let spawn = |_| scope.spawn(|| model.tokens_per_second(&device()?, batches));
-        let workers: Vec<_> = (0..threads.get()).map(spawn).collect();
-        let speeds = workers.into_iter().map(|worker| worker.join());
-        speeds.map(|speed| speed.expect("no worker panics")).sum()
-    })
+    let all_ready = Barrier::new(threads.get());
+    let work = || {
+        let mut has_waited = false;
+        let wait = || {
+            all_ready.wait();
+            has_waited = true;
+        };
+        let timing = device().and_then(|device| model.time(&device, batches, wait));
+        if !has_waited {
+            // This worker has failed, and the others must not wait for it for ever.
+            all_ready.wait();
+        }
+        timing
+    };
+    let timings = std::thread::scope(|scope| {
+        let workers = Vec::from_iter((0..threads.get()).map(|_| scope.spawn(work)));
+        let timings = workers.into_iter().map(|worker| worker.join());
+        let timings = timings.map(|timing| timing.expect("no worker panics"));
+        timings.collect::<Result<Vec<_>>>()
+    })?;
+    let (mut tokens, mut start, mut end) = (0, timings[0].start, timings[0].end);
+    for timing in &timings {
+        tokens += timing.tokens;
+        (start, end) = (start.min(timing.start), end.max(timing.end));
+    }
+    Ok(tokens as f64 / (end - start).as_secs_f64())
+}
+
+fn parse_precision(name: &str) -> Result<Precision> {
+    let mut all = Precision::ALL.into_iter();
+    all.find(|precision| precision.name() == name)
+        .context("write f32, tf32 or bf16")
 }
 
 fn parse(text: &str) -> Result<Vec<Vec<usize>>> {

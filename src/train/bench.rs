@@ -1,4 +1,4 @@
-//! Training speed of the study's three networks, on the work of `benches/peer/torch_train.py`.
+//! Training speed of the study's networks, on the same work as the peers in `benches/peer`.
 
 use super::{Labelled, MultiLabel, Objective, Trainer};
 use crate::models::classifier::{self, Classifier};
@@ -8,36 +8,38 @@ use crate::ops::{Adam, Pooling};
 use crate::tensor::Device;
 use anyhow::Result;
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 pub const LONGEST: usize = 256;
-const VOCABULARY: u32 = 4000;
 const LABELS: usize = 14;
-const ROUNDS: usize = 3;
+/// A GPU ends a round in milliseconds, which is too short to time.
+const LEAST_TIME: Duration = Duration::from_secs(1);
 
-#[derive(Clone, Copy)]
-pub struct Model {
-    pub name: &'static str,
-    layers: usize,
-    lstm: Option<usize>,
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Model {
+    Bilstm,
+    Transformer,
+    Proposed,
+    /// A 12-layer encoder with the sizes of CodeBERT and RoBERTa-base
+    #[value(name = "encoder-12")]
+    #[serde(rename = "encoder-12")]
+    Encoder12,
 }
 
-pub const MODELS: [Model; 3] = [
-    Model::new("bilstm", 0, Some(256)),
-    Model::new("transformer", 2, None),
-    Model::new("proposed", 2, Some(256)),
-];
+/// How many tokens were trained on, and when.
+pub struct Timing {
+    pub tokens: usize,
+    pub start: Instant,
+    pub end: Instant,
+}
 
 impl Model {
-    const fn new(name: &'static str, layers: usize, lstm: Option<usize>) -> Self {
-        Self { name, layers, lstm }
-    }
-
-    fn build(self, parameters: &Parameters) -> Result<Classifier> {
-        let encoder = roberta::Config {
-            vocabulary: VOCABULARY as usize,
+    fn encoder(self) -> roberta::Config {
+        let small = roberta::Config {
+            vocabulary: 4000,
             width: 200,
-            layers: self.layers,
+            layers: 2,
             heads: 4,
             feed_forward: 800,
             positions: Some(LONGEST),
@@ -45,11 +47,28 @@ impl Model {
             dropout: 0.1,
             activation_dropout: 0.1,
         };
+        match self {
+            Self::Bilstm => roberta::Config { layers: 0, ..small },
+            Self::Transformer | Self::Proposed => small,
+            Self::Encoder12 => roberta::Config {
+                vocabulary: 50_265,
+                width: 768,
+                layers: 12,
+                heads: 12,
+                feed_forward: 3072,
+                activation_dropout: 0.0,
+                ..small
+            },
+        }
+    }
+
+    fn build(self, parameters: &Parameters) -> Result<Classifier> {
+        let lstm = matches!(self, Self::Bilstm | Self::Proposed).then_some(256);
         let config = classifier::Config {
             dropout: 0.0,
-            lstm: self.lstm,
+            lstm,
             // The peer takes the LSTM's last states, which is less work than their maximum.
-            pooling: self.lstm.map_or(Pooling::First, |_| Pooling::Max),
+            pooling: lstm.map_or(Pooling::First, |_| Pooling::Max),
             head: head::Config {
                 hidden: 256,
                 dropout: 0.0,
@@ -57,14 +76,21 @@ impl Model {
             },
         };
         let builder = parameters.builder(0);
-        Classifier::new(&builder, Roberta::new(&builder, &encoder)?, &config)
+        Classifier::new(&builder, Roberta::new(&builder, &self.encoder())?, &config)
     }
 
-    /// The median of a few rounds over `batches`, each a list of lengths from 1 to [`LONGEST`].
-    pub fn tokens_per_second(self, device: &Device, batches: &[Vec<usize>]) -> Result<f64> {
+    /// Times whole rounds over `batches`, each a list of lengths from 1 to [`LONGEST`]. One round warms
+    /// up first, and then `when_ready` is called, so that models side by side can start together.
+    pub fn time(
+        self,
+        device: &Device,
+        batches: &[Vec<usize>],
+        when_ready: impl FnOnce(),
+    ) -> Result<Timing> {
+        let vocabulary = self.encoder().vocabulary as u32;
         let mut rng = ChaCha8Rng::seed_from_u64(0);
         let lengths = batches.concat();
-        let mut ids = |&len: &usize| (0..len).map(|_| rng.random_range(0..VOCABULARY)).collect();
+        let mut ids = |&len: &usize| (0..len).map(|_| rng.random_range(0..vocabulary)).collect();
         let samples = lengths.iter().map(&mut ids).collect();
         let labels = |_| (0..LABELS).map(|_| rng.random_bool(0.1)).collect();
         let truth = lengths.iter().map(labels).collect();
@@ -78,7 +104,7 @@ impl Model {
             validation: &training,
             noise: &|_, _| {},
         };
-        let rates = parameters.named().into_iter().map(|(_, p)| (p, 1e-3));
+        let rates = parameters.named().into_iter().map(|(_, p)| (p, 1e-4));
         let trainer = Trainer {
             objective: &objective,
             parameters: &parameters,
@@ -92,18 +118,24 @@ impl Model {
         let staged = staged.collect::<Result<Vec<_>>>()?;
 
         let total = device.upload(&[0f32])?;
-        let mut seconds = Vec::new();
-        for round in 0..=ROUNDS {
-            let start = Instant::now();
+        let mut train_round = |round: usize| {
             for (taken, batch) in (round * staged.len()..).zip(&staged) {
                 total.add(&trainer.step(batch, taken, 1.0, rng.random())?)?;
             }
-            // Reading waits for the device.
-            total.read()?;
-            seconds.push(start.elapsed().as_secs_f64());
+            // Reading waits for the device, as the end of an epoch does.
+            total.read().map(drop)
+        };
+        train_round(0)?;
+        when_ready();
+        let (start, mut rounds) = (Instant::now(), 0);
+        while start.elapsed() < LEAST_TIME {
+            rounds += 1;
+            train_round(rounds)?;
         }
-        let timed = &mut seconds[1..];
-        timed.sort_by(f64::total_cmp);
-        Ok(lengths.iter().sum::<usize>() as f64 / timed[ROUNDS / 2])
+        Ok(Timing {
+            tokens: rounds * lengths.iter().sum::<usize>(),
+            start,
+            end: Instant::now(),
+        })
     }
 }
