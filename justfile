@@ -51,6 +51,10 @@ model: _build _pip
     {{ catchwise }} export experiments/suggest.toml --model catchwise --dataset all-blanked --out src/suggest/engine --force
     cargo build --release --locked
 
+# Pack the program and mined samples for scripts/gpu-check.sh, on a machine with a GPU and no Rust or network
+gpu-pack pack="out/gpu-pack.tar.xz": _build _pip
+    scripts/gpu-pack.sh "${CARGO_TARGET_DIR:-target}/release/catchwise" {{ quote(pack) }}
+
 # Redraw the tables and figures from results/
 figures: _build
     for folder in results/*/; do spec=experiments/$(basename "$folder").toml; ! [ -f "$spec" ] || {{ catchwise }} report "$spec" || exit; done

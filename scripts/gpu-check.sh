@@ -1,49 +1,80 @@
 #!/usr/bin/env bash
-# Does all that needs a real GPU, in under ten minutes and with no network. See docs/gpu.md.
+# Does all that needs a real GPU, with no network, and leaves one archive of logs and results. See docs/gpu.md.
 set -uo pipefail
 
-if [[ $# -lt 3 || ! -x $1 || ! -d $2 ]]; then
-    echo "usage: $0 BINARY CACHE OUT [more arguments for \`catchwise run\`]" >&2
-    echo "BINARY is a built catchwise, CACHE holds its mined samples, and OUT gets the logs and results." >&2
+if [[ $# != 2 || ! -f $1 ]]; then
+    echo "usage: $0 PACK.tar.xz RESULTS.tar.gz" >&2
+    echo "Make the pack with \`just gpu-pack\`, on a machine with Rust and a network." >&2
     exit 2
 fi
-binary=$(realpath "$1") cache=$2 out=$3 root=$(dirname "$0")/..
-shift 3
-mkdir -p "$out" || exit 2
+# The defaults suit a large GPU. A test on the host shim asks for less.
+small_models=${GPU_CHECK_SMALL_MODELS:-bilstm,transformer,proposed}
+large_model=${GPU_CHECK_LARGE_MODEL:-encoder-12}
+folds=${GPU_CHECK_FOLDS:-10}
+limit=${GPU_CHECK_SECONDS:-570}
+
+pack=$(realpath "$1") archive=$(realpath -m "$2")
+mkdir -p "$(dirname "$archive")" && touch "$archive.part" && folder=$(mktemp -d) || exit 2
+lengths=$(realpath -m "${GPU_CHECK_LENGTHS:-$folder/benches/peer/lengths.txt}")
+out=$folder/gpu-results
+mkdir -p "$out/logs"
+
+# Whatever has finished is kept, even if a step fails or the script is stopped.
+finish() {
+    if tar --create --gzip --file "$archive.part" --directory "$folder" gpu-results && mv "$archive.part" "$archive"; then
+        rm -rf "$folder"
+        echo "the logs and results are in $archive"
+    else
+        echo "cannot write $archive; the logs and results are in $out" >&2
+        exit 2
+    fi
+}
+trap finish EXIT
+trap 'exit 130' INT TERM
+
+tar --extract --file "$pack" --directory "$folder" && cd "$folder" && mapfile -d '' options <options || exit 2
+CATCHWISE_COMMIT=$(<commit)
+export CATCHWISE_COMMIT PYTHONUNBUFFERED=1
 failed=()
 
-# PyTorch's wheels bring NVRTC and cuBLAS, in folders that the loader does not search.
-wheels=$(python3 -c '
-import nvidia, pathlib
-print(":".join(str(lib) for root in nvidia.__path__ for lib in sorted(pathlib.Path(root).glob("*/lib"))))' 2>/dev/null)
-if [[ -n $wheels ]]; then
-    export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$wheels
-fi
-
-# step NAME SECONDS COMMAND...
+# step NAME COMMAND...
 step() {
-    local name=$1 limit=$2 start=$SECONDS status
-    shift 2
+    local name=$1 start=$SECONDS status
+    shift
     echo "== $name"
-    timeout --kill-after 3 "$limit" "$@" 2>&1 | tee "$out/$name.log"
+    # To `timeout`, 0 would mean no limit.
+    timeout --foreground --kill-after 3 $((limit > SECONDS ? limit - SECONDS : 1)) "$@" 2>&1 | tee "$out/logs/$name.log"
     status=$?
-    echo "== $name: status $status after $((SECONDS - start)) of $limit seconds"
+    echo "== $name: status $status after $((SECONDS - start)) seconds" | tee -a "$out/logs/steps.log"
     [[ $status == 0 ]] || failed+=("$name")
     return "$status"
 }
 
+# train NAME THREADS: runs the experiment with no trained step cached.
+train() {
+    cp -r cache "cache-$1"
+    step "$1" ./catchwise run experiments/table2-gpu.toml --device cuda --cache "cache-$1" --out "$out/$1" --threads "$2" "${options[@]}"
+}
+
+command -v nvidia-smi >/dev/null && nvidia-smi >"$out/logs/nvidia-smi.log"
 # The speed of wrong kernels is of no interest.
-step doctor 90 "$binary" doctor --device cuda || exit 1
-step bench 60 "$binary" bench --device cuda
-if timeout 30 python3 -c 'import torch; assert torch.cuda.is_available()' 2>/dev/null; then
-    peer=(python3 "$root/benches/peer/torch_train.py" --device cuda)
-    step peer-f32 70 "${peer[@]}"
-    step peer-bf16 70 "${peer[@]}" --bf16
+step doctor ./catchwise doctor --device cuda || exit 1
+
+train side-by-side "$folds"
+train one-by-one 1
+step same-predictions diff -rq "$out"/{side-by-side,one-by-one}/predictions
+
+bench=(./catchwise bench --device cuda --lengths "$lengths")
+step bench-alone "${bench[@]}" --models "$small_models,$large_model"
+step bench-side-by-side "${bench[@]}" --models "$small_models" --threads "$folds"
+if python3 -c 'import sys, torch; sys.exit(not torch.cuda.is_available())' 2>/dev/null; then
+    peer=(python3 benches/peer/torch_gpu.py --lengths "$lengths")
+    step peer-small "${peer[@]}" --models "$small_models" --folds "1,$folds"
+    step peer-large "${peer[@]}" --models "$large_model"
 else
-    echo "== peer: not run, since python3 has no PyTorch with CUDA"
+    echo "== peer: not run, since python3 has no PyTorch with CUDA" | tee -a "$out/logs/steps.log"
 fi
-step ten-folds $((580 - SECONDS)) "$binary" run "$root/experiments/table2.toml" --device cuda \
-    --cache "$cache" --out "$out/table2" --datasets pytorch --models proposed --threads 10 "$@"
+step speeds python3 benches/gpu_table.py "$lengths" "$out"/logs/*.log
 
 if [[ ${#failed[@]} -gt 0 ]]; then
     echo "failed: ${failed[*]}"

@@ -3,11 +3,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-shim=$(realpath -m "${CARGO_TARGET_DIR:-target}/shim")
-make --silent --jobs 2 --directory tests/shim OUT="$shim"
-export LD_LIBRARY_PATH=$shim${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} CATCHWISE_TEST_CUDA=1
-# Without this, the real libraries of an installed PyTorch would come before the shim's.
-export CATCHWISE_CUDA_LIBRARIES=$shim
+source scripts/use-shim.sh
+export CATCHWISE_TEST_CUDA=1
 
 cargo test --lib -- ops:: models:: train::
 cargo test --test it -- --include-ignored cuda::
