@@ -1,8 +1,8 @@
 # Builds the host shim into OUT, under the names of the libraries that it stands in for.
 OUT ?= ../../target/shim
 OBJECTS = $(patsubst %.cpp,$(OUT)/%.o,$(wildcard *.cpp))
-# Fortified builds refuse to `_longjmp` between stacks.
-CXXFLAGS = -std=c++20 -O3 -fPIC -fno-semantic-interposition -Wall -Wextra -Werror -U_FORTIFY_SOURCE -DSHIM_SOURCES='"$(CURDIR)"'
+# Protection of the control flow would refuse the jumps between stacks.
+CXXFLAGS = -std=c++20 -O3 -fPIC -fno-semantic-interposition -Wall -Wextra -Werror -fcf-protection=none -DSHIM_SOURCES='"$(CURDIR)"'
 
 $(OUT)/libshim.so: $(OBJECTS) kernel.h
 	rm -rf $(OUT)/kernels

@@ -15,6 +15,7 @@ alignas(16) float shared[shim::MAX_SHARED_BYTES / 4];
 namespace shim {
 
 Running running;
+const bool checks_memory = setting("SHIM_CHECKS", 1);
 
 namespace {
 
@@ -123,11 +124,13 @@ void release(void* start) {
 bool is_device_pointer(const void* pointer) { return size_t(static_cast<const char*>(pointer) - space) < SPACE; }
 
 void check_read(const void* start, size_t bytes) {
+  if (!checks_memory) return;
   for (size_t byte = 0; byte < bytes; byte += 4)
     if (!global_word(static_cast<const char*>(start) - space + byte).write_time) fault("read of uninitialised memory");
 }
 
 void check_write(const void* start, size_t bytes) {
+  if (!checks_memory) return;
   for (size_t byte = 0; byte < bytes; byte += 4)
     global_word(static_cast<const char*>(start) - space + byte) = {running.now, 0, 0, 0, SAME_THREAD};
 }

@@ -53,12 +53,12 @@ bool build(const fs::path& stem, const std::string& architecture, const fs::path
   // The paths are arguments of the script, so that none is read as shell syntax.
   const char* script = R"(
     exec >"$1.log" 2>&1
-    g++ -c -x c++ "$1.cu" -o "$1.o" -include "$2/kernel.h" -D__CUDA_ARCH__="$3"0 -std=c++17 -O1 -fPIC -nostdinc \
-      -fno-strict-aliasing -fno-gnu-unique -Wall -Wextra -Wdouble-promotion -Werror -Wno-unknown-pragmas -Wno-maybe-uninitialized \
-      -fsanitize=thread,alignment --param tsan-instrument-func-entry-exit=0 &&
+    g++ -c -x c++ "$1.cu" -o "$1.o" -include "$2/kernel.h" -D__CUDA_ARCH__="$3"0 -std=c++17 -fPIC -nostdinc \
+      -fno-strict-aliasing -fno-gnu-unique -Wall -Wextra -Wdouble-promotion -Werror -Wno-unknown-pragmas -Wno-maybe-uninitialized $6 &&
     g++ -shared -Wl,-Bsymbolic "$1.o" "$4" -o "$1.so" && mv "$1.so" "$5")";
+  const char* options = shim::checks_memory ? "-O1 -fsanitize=thread,alignment --param tsan-instrument-func-entry-exit=0" : "-O3";
   fs::path shim = own_library();
-  const char* arguments[] = {"sh", "-c", script, "sh", stem.c_str(), SHIM_SOURCES, architecture.c_str(), shim.c_str(), library.c_str(), nullptr};
+  const char* arguments[] = {"sh", "-c", script, "sh", stem.c_str(), SHIM_SOURCES, architecture.c_str(), shim.c_str(), library.c_str(), options, nullptr};
   pid_t child;
   int status;
   return !posix_spawnp(&child, "sh", nullptr, nullptr, const_cast<char**>(arguments), environ) &&
@@ -91,7 +91,7 @@ Result nvrtcCompileProgram(Program* program, int option_count, const char* const
   if (architecture.empty()) return INVALID_OPTION;
 
   fs::path cache = own_library().parent_path() / "kernels";
-  program->library = cache / (std::to_string(std::hash<std::string>()(program->source)) + "-" + architecture + ".so");
+  program->library = cache / (std::to_string(std::hash<std::string>()(program->source)) + "-" + architecture + (shim::checks_memory ? ".so" : "-unchecked.so"));
   if (fs::exists(program->library)) return SUCCESS;
 
   fs::create_directories(cache);

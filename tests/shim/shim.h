@@ -35,6 +35,8 @@ struct Stream {
 void require_context();
 
 // memory.cpp
+// Without the checks of each access, a run is several times as quick.
+extern const bool checks_memory;
 void* allocate(size_t bytes);
 void release(void* start);
 bool is_device_pointer(const void* pointer);

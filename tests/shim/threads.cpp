@@ -1,5 +1,4 @@
 // Runs a launch. Each GPU thread is a fiber that runs until it meets a shuffle or a barrier.
-#include <setjmp.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
@@ -28,8 +27,11 @@ struct Stop {
 // Empty once the kernel has returned.
 using Place = std::optional<Stop>;
 
+// The compiler's own `setjmp` keeps five words, and is several times as quick as the C library's.
+using Jump = void* [5];
+
 struct Fiber {
-  jmp_buf resume;
+  Jump resume;
   bool started;
   Place place;
   unsigned value, source, result;
@@ -45,13 +47,15 @@ struct Block {
 char* const stacks = static_cast<char*>(
     mmap(nullptr, MAX_FIBERS * STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
 Fiber fibers[MAX_FIBERS];
-jmp_buf scheduler;
+Jump scheduler;
 const Launch* launch;
 std::minstd_rand order_generator;
 
-// `_longjmp` switches with no system call, unlike `swapcontext`.
-void suspend() {
-  if (!_setjmp(fibers[running.thread].resume)) _longjmp(scheduler, 1);
+// The compiler must not look into a function that jumps, or it would keep values in registers across the call.
+__attribute__((noipa)) void jump_to(Jump place) { __builtin_longjmp(place, 1); }
+
+__attribute__((noipa)) void suspend() {
+  if (!__builtin_setjmp(fibers[running.thread].resume)) jump_to(scheduler);
 }
 
 void fiber_main() {
@@ -62,10 +66,10 @@ void fiber_main() {
   }
 }
 
-__attribute__((noinline)) void resume_running_thread() {
-  if (_setjmp(scheduler)) return;
+__attribute__((noipa)) void resume_running_thread() {
+  if (__builtin_setjmp(scheduler)) return;
   Fiber& fiber = fibers[running.thread];
-  if (fiber.started) _longjmp(fiber.resume, 1);
+  if (fiber.started) jump_to(fiber.resume);
   fiber.started = true;
   ucontext_t context;
   getcontext(&context);
