@@ -37,7 +37,9 @@ def main() -> None:
     print(f"| Model | Folds | {' | '.join(f'{name}, ms' for name in names)} | Ratio in tf32 | In bf16 |")
     print("|---|" + "--:|" * (len(names) + 3))
     for (model, folds), columns in speeds.items():
-        times = [f"{1000 * tokens_per_step / columns[name]:.2f}" if columns.get(name) else "" for name in names]
+        times = [
+            f"{1000 * tokens_per_step / columns[name]:.2f}" if columns.get(name) else "" for name in names
+        ]
         ratios = [
             f"{columns[name] / columns[PEER]:.1f}" if name in columns and PEER in columns else ""
             for name in ("tf32", "bf16")
