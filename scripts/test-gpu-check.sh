@@ -8,7 +8,7 @@ folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 
 settings=(
-    'corpus.only=["torchrl","tf-keras"]' labels.min_samples=8 folds.count=3
+    'corpus.only=["torchrl","tf-keras"]' labels.min_samples=8 folds.count=3 storage=exact
     training.epochs=1 training.max_tokens=4 models.proposed.pretraining.epochs=1
 )
 for model in proposed bilstm transformer; do
