@@ -12,6 +12,7 @@ mod export;
 mod fuzz;
 mod host;
 mod lab;
+mod latex;
 mod layers;
 mod leaks;
 #[cfg(target_os = "linux")]

@@ -6,17 +6,30 @@ use crate::report::one_line;
 /// A note with more characters than this for each column that it spans is wrapped.
 const NOTE_CHARACTERS: usize = 12;
 
-/// pdfLaTeX stops at these characters, or in nonstop mode drops them, which turns −0.014 into 0.014.
+/// pdfLaTeX has these characters only as mathematics.
 #[rustfmt::skip]
-const MATH: [(char, &str); 34] = [
+const MATH: &[(char, &str)] = &[
     ('−', "-"), ('≤', r"\leq"), ('≥', r"\geq"), ('≠', r"\neq"), ('≈', r"\approx"), ('∞', r"\infty"),
     ('α', r"\alpha"), ('β', r"\beta"), ('γ', r"\gamma"), ('δ', r"\delta"), ('ε', r"\varepsilon"),
     ('ζ', r"\zeta"), ('η', r"\eta"), ('θ', r"\theta"), ('ι', r"\iota"), ('κ', r"\kappa"),
     ('λ', r"\lambda"), ('μ', r"\mu"), ('ν', r"\nu"), ('ξ', r"\xi"), ('π', r"\pi"), ('ρ', r"\rho"),
     ('σ', r"\sigma"), ('τ', r"\tau"), ('υ', r"\upsilon"), ('φ', r"\varphi"), ('χ', r"\chi"),
     ('ψ', r"\psi"), ('ω', r"\omega"), ('Δ', r"\Delta"), ('Θ', r"\Theta"), ('Λ', r"\Lambda"),
-    ('Σ', r"\Sigma"), ('Ω', r"\Omega"),
+    ('Σ', r"\Sigma"), ('Ω', r"\Omega"), ('Γ', r"\Gamma"), ('Ξ', r"\Xi"), ('Π', r"\Pi"),
+    ('Υ', r"\Upsilon"), ('Φ', r"\Phi"), ('Ψ', r"\Psi"), ('－', "-"), ('∼', r"\sim"), ('√', r"\surd"),
+    ('≪', r"\ll"), ('≫', r"\gg"), ('⁻', "^-"), ('⁺', "^+"), ('⁰', "^0"), ('¹', "^1"), ('²', "^2"),
+    ('³', "^3"), ('⁴', "^4"), ('⁵', "^5"), ('⁶', "^6"), ('⁷', "^7"), ('⁸', "^8"), ('⁹', "^9"),
 ];
+
+/// pdfLaTeX stops at a character that it cannot set, or in nonstop mode drops it. Within one float,
+/// this prints the character's number or name in place of that error. So whatever the document's
+/// engine or packages can set, such as Hangul, is set as ever.
+const SHOW_UNKNOWN_CHARACTERS: &str = r"% Where pdfLaTeX cannot set a character, it prints its number or name in brackets.
+\makeatletter
+\def\catchwise@number#1:#2\relax{[\UTFviii@hexcodepoint{\the\numexpr\decode@UTFviii#2\relax}]}
+\def\UTFviii@undefined@err#1{\expandafter\catchwise@number\string#1\relax}
+\def\TextSymbolUnavailable#1{[\expandafter\@gobble\string#1]}
+\makeatother";
 
 impl Table {
     /// A page-wide float that needs the `booktabs` package.
@@ -33,8 +46,6 @@ impl Table {
             .collect();
         let line = |cells: Vec<String>| cells.join(" & ") + r" \\";
         let mut lines = vec![
-            r"% Needs \usepackage{booktabs}.".into(),
-            r"\begin{table*}".into(),
             r"\centering\small".into(),
             format!(r"\caption{{{}}}", escape(&self.caption)),
             r"\smallskip".into(),
@@ -63,7 +74,11 @@ impl Table {
             lines.push(r"\par\smallskip\raggedright\footnotesize".into());
             lines.extend(self.footnotes.iter().map(|text| escape(text) + r"\par"));
         }
-        lines.join("\n") + "\n\\end{table*}\n"
+        if !lines.iter().all(|line| line.is_ascii()) {
+            lines.insert(0, SHOW_UNKNOWN_CHARACTERS.into());
+        }
+        let body = lines.join("\n");
+        format!("% Needs \\usepackage{{booktabs}}.\n\\begin{{table*}}\n{body}\n\\end{{table*}}\n")
     }
 }
 

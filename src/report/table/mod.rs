@@ -216,6 +216,11 @@ Ten folds.\par
     }
 
     #[test]
+    fn latex_leaves_other_scripts_to_the_engine() {
+        assert_eq!(filled_with("한글").to_latex().matches("한글").count(), 7);
+    }
+
+    #[test]
     fn text_stays_text_in_every_place() {
         for formula in ["=1+1", "+x", "-x", "@x", " =x", "\t=x"] {
             let csv = filled_with(formula).to_csv();
