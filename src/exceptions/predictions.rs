@@ -135,9 +135,13 @@ fn parse(text: &str, hints: &Hints) -> Result<File> {
             let [sample, group, fold] = [layout.sample, layout.group, layout.fold]
                 .map(|column| column.map_or("", |column| row.cell(column)).to_owned());
             ensure!(
-                layout.fold.is_none() || !fold.is_empty(),
-                "its fold is empty"
+                layout.fold.is_none() || !label_cell::is_blank(&fold),
+                "its fold is empty; write its number or name there, or remove the line"
             );
+            // pandas writes 0.0 for 0 in some tables, and files may have been joined from several.
+            let fold = fold
+                .parse::<f64>()
+                .map_or(fold, |number| number.to_string());
             ensure!(
                 sample.is_empty() || seen.insert(sample.clone()),
                 "{sample} is listed twice; remove one"

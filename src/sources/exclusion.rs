@@ -47,6 +47,8 @@ pub fn add_pattern(patterns: &mut GitignoreBuilder, pattern: &str) -> Result<()>
 /// Decides which paths of one source are read. Paths start at the top of the source.
 pub struct Exclusion {
     patterns: Gitignore,
+    /// The patterns that no path has matched so far, each with a matcher of its own.
+    unmatched: Vec<(String, Gitignore)>,
     keeps_environments: bool,
     /// The environments that have been left out so far.
     pub(super) environments: BTreeSet<String>,
@@ -55,12 +57,19 @@ pub struct Exclusion {
 impl Exclusion {
     /// Leaves out environments, and whatever matches the `exclude` patterns.
     pub fn new(exclude: &[String]) -> Result<Self> {
-        let mut patterns = GitignoreBuilder::new(".");
-        for pattern in exclude {
-            add_pattern(&mut patterns, pattern)?;
-        }
+        let matcher = |patterns: &[String]| -> Result<_> {
+            let mut builder = GitignoreBuilder::new(".");
+            for pattern in patterns {
+                add_pattern(&mut builder, pattern)?;
+            }
+            Ok(builder.build()?)
+        };
+        let unmatched = exclude
+            .chunks(1)
+            .map(|one| Ok((one[0].clone(), matcher(one)?)));
         Ok(Self {
-            patterns: patterns.build()?,
+            patterns: matcher(exclude)?,
+            unmatched: unmatched.collect::<Result<_>>()?,
             keeps_environments: false,
             environments: BTreeSet::new(),
         })
@@ -70,12 +79,23 @@ impl Exclusion {
         self.keeps_environments = true;
     }
 
-    pub(super) fn admits_file(&self, path: &str) -> bool {
-        !self.patterns.matched(path, false).is_ignore()
+    /// Returns a pattern that none of the paths so far has matched, if there is one.
+    pub(super) fn unmatched(&self) -> Option<&str> {
+        self.unmatched.first().map(|(pattern, _)| pattern.as_str())
+    }
+
+    fn excludes(&mut self, path: &str, is_folder: bool) -> bool {
+        self.unmatched
+            .retain(|(_, matcher)| matcher.matched(path, is_folder).is_none());
+        self.patterns.matched(path, is_folder).is_ignore()
+    }
+
+    pub(super) fn admits_file(&mut self, path: &str) -> bool {
+        !self.excludes(path, false)
     }
 
     pub(super) fn admits_folder(&mut self, path: &str, is_environment: bool) -> bool {
-        if self.patterns.matched(path, true).is_ignore() {
+        if self.excludes(path, true) {
             return false;
         }
         let is_left_out = is_environment && !self.keeps_environments;

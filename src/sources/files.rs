@@ -56,12 +56,26 @@ impl Files {
     }
 
     /// Lists the files whose name is `wanted`, less those that match an `exclude` pattern.
+    ///
+    /// A pattern that matches nothing is refused, and so are patterns that leave nothing, since
+    /// either would give another corpus than was meant.
     pub fn matching(path: &Path, wanted: fn(&str) -> bool, exclude: &[String]) -> Result<Self> {
-        Self::list(path, wanted, Exclusion::new(exclude)?)
-            .with_context(|| format!("cannot read {}", path.display()))
+        let (mut exclusion, shown) = (Exclusion::new(exclude)?, path.display());
+        let files = Self::list(path, wanted, &mut exclusion)
+            .with_context(|| format!("cannot read {shown}"))?;
+        if let Some(pattern) = exclusion.unmatched() {
+            bail!(
+                "the pattern `{pattern}` of this source's `exclude` matches nothing that would be read in {shown}; correct it, or remove it"
+            );
+        }
+        ensure!(
+            exclude.is_empty() || !files.entries.is_empty(),
+            "this source's `exclude` leaves no file to read in {shown}; narrow its patterns, or remove the source"
+        );
+        Ok(files)
     }
 
-    fn list(path: &Path, wanted: fn(&str) -> bool, mut exclusion: Exclusion) -> Result<Self> {
+    fn list(path: &Path, wanted: fn(&str) -> bool, exclusion: &mut Exclusion) -> Result<Self> {
         let metadata = path.metadata()?;
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         // All of a wheel is its own package's code, and an environment that is named is wanted.
@@ -70,7 +84,7 @@ impl Files {
         }
         let (mut archive, mut tarball) = (None, None);
         let mut entries = if metadata.is_dir() {
-            walk(path, wanted, &mut exclusion)?
+            walk(path, wanted, exclusion)?
         } else if is_archive(&name) {
             // Files that are not wanted can still mark an environment.
             let mut names = Vec::new();
@@ -106,7 +120,7 @@ impl Files {
             entries,
             archive,
             tarball,
-            environments: exclusion.environments,
+            environments: exclusion.environments.clone(),
         })
     }
 

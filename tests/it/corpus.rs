@@ -145,7 +145,7 @@ fn a_table_of_links_is_locked_and_counted() {
     host.run("fetch own.toml --set corpus.links.papers.limit=1", 0);
     assert_eq!(host.lab.read("papers.lock"), lock);
     host.lab
-        .write("papers.lock", &lock.replace("format 1", "format 2"));
+        .write("papers.lock", &lock.replace("format 2", "format 3"));
     assert!(host.run("fetch own.toml", 2).1.contains("upgrade"));
 }
 
@@ -399,6 +399,60 @@ fn a_fetched_repository_that_vanishes_stops_the_run() {
 }
 
 #[test]
+fn a_lock_of_format_1_is_asked_about_again_and_only_the_user_changes_its_corpus() {
+    let host = Host::new();
+    let commit = host.commit("a", 6);
+    host.commit("b", 4);
+    write_links(&host, &["lab/a", "lab/b", "status/404/x", "status/500/x"]);
+    let url = &host.url;
+    let mut lock = format!(
+        "# catchwise lock, format 1\nrepository\tstatus\tcommit\tnote\n{url}/lab/a\tfetched\t{commit}\t\n"
+    );
+    for path in ["lab/b", "status/404/x", "status/500/x"] {
+        lock += &format!("{url}/{path}\tmissing\t\tdeleted or private\n");
+    }
+    host.lab.write("papers.lock", &lock);
+    assert!(
+        host.run("run own.toml", 2)
+            .1
+            .contains("from `unconfirmed` to `skipped`")
+    );
+    assert_eq!(
+        statuses(&host).join(", "),
+        "/lab/a fetched, /lab/b found, /status/404/x missing, /status/500/x unconfirmed"
+    );
+    let lock = host
+        .lab
+        .read("papers.lock")
+        .replace("\tunconfirmed\t", "\tskipped\t");
+    host.lab.write("papers.lock", &lock);
+    let error = host.run("run own.toml", 2).1;
+    assert!(
+        error.contains("/lab/b; in ") && error.contains("from `found` to"),
+        "{error}"
+    );
+    for (choice, samples) in [("\tskipped\t", 6), ("\tfetched\t", 10)] {
+        host.lab
+            .write("papers.lock", &lock.replace("\tfound\t", choice));
+        host.requests();
+        assert_eq!(host.dataset()["census"]["samples"], samples);
+        assert_eq!(host.requests(), [""; 0]);
+    }
+}
+
+#[test]
+fn an_empty_cell_names_no_project() {
+    let host = Host::new();
+    host.spec("[corpus.samples.theirs]\ngroup = 'own'\npath = 'data'\ncolumns = { code = 'code', labels = 'caught', project = 'repo' }");
+    host.lab.write(
+        "data",
+        "code,caught,repo\na(),KeyError,x\nb(),OSError,nan\n",
+    );
+    let error = host.run("run own.toml", 2).1;
+    assert!(error.contains("line 3: `repo` is `nan`"), "{error}");
+}
+
+#[test]
 fn a_first_run_does_not_outdate_rows_by_writing_the_lock() {
     let host = Host::new();
     host.commit("a", 3);
@@ -579,6 +633,20 @@ fn environments_and_what_is_excluded_are_left_out_of_every_kind_of_source() {
         let table = host.lab.read("results/own/table1.csv");
         for row in ["Samples,3", "environments, left out\",1"] {
             assert!(table.contains(row), "{row} in {table}");
+        }
+        for (patterns, cause) in [
+            (
+                "'tests/', 'test/'",
+                "`test/` of this source's `exclude` matches nothing",
+            ),
+            ("'*.py'", "leaves no file to read"),
+        ] {
+            host.spec(&format!("{source}\ngroup = 'own'\nexclude = [{patterns}]"));
+            let error = host.run("run own.toml", 2).1;
+            assert!(
+                error.contains("mine/a: ") && error.contains(cause),
+                "{error}"
+            );
         }
     }
     let (statements, notes) = host.run("mine repositories/a", 0);

@@ -101,9 +101,19 @@ fn a_mistake_is_named_with_its_line() {
         (",0.8", ",\"0.8", "line 4: a quote opens here"),
         ("c,1", "a,1", "line 4: a is listed twice"),
         ("c,1", "c,", "line 4: its fold is empty"),
+        ("c,1", "c,nan", "line 4: its fold is empty"),
     ] {
         lab.write("p.csv", &CLEAN.replace(from, to).replace('\n', "\r\n"));
         let error = lab.error("score p.csv");
         assert!(error.contains(&format!("p.csv: {cause}")), "{error}");
     }
+}
+
+#[test]
+fn a_fold_is_the_same_however_its_number_is_written() {
+    let lab = Lab::new();
+    assert_eq!(
+        score(&lab, &CLEAN.replace("b,0", "b,0.0"), ""),
+        score(&lab, CLEAN, "")
+    );
 }

@@ -60,12 +60,23 @@ fn fetch_table(spec: &LinksSpec, folder: &Path, cache: &Path, tell: &dyn Fn(&str
         let has = |url: &&String| lock.0[*url].status == status;
         addresses.iter().filter(has).collect()
     };
-    let failed = with(Status::Failed);
-    if let Some(&first) = failed.first() {
+    for status in [Status::Failed, Status::Unconfirmed] {
+        let failed = with(status);
+        if let Some(&first) = failed.first() {
+            bail!(
+                "{} repositories could not be fetched, such as {first} ({}); run again to retry them, or change their status in {} from `{}` to `skipped`",
+                failed.len(),
+                lock.0[first].note,
+                path.display(),
+                status.name()
+            );
+        }
+    }
+    let found = with(Status::Found);
+    if let Some(first) = found.first() {
         bail!(
-            "{} repositories could not be fetched, such as {first} ({}); run again to retry them, or change their status in {} from `failed` to `skipped`",
-            failed.len(),
-            lock.0[first].note,
+            "{} repositories that an earlier release locked as missing are there, such as {first}; in {}, change their status from `found` to `fetched` to add them to the corpus, or to `skipped` to keep the corpus that your results rest on",
+            found.len(),
             path.display()
         );
     }

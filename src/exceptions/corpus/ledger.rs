@@ -36,6 +36,7 @@ impl Request {
             None => ("", None),
             Some(Entry { status, commit, .. }) => match status {
                 Status::Failed => (&**commit, Some(Status::Failed)),
+                Status::Unconfirmed => (&**commit, Some(Status::Missing)),
                 Status::Fetched if !git::cached_path(commit, cache).exists() => (&**commit, None),
                 _ => return None,
             },
@@ -95,12 +96,19 @@ impl<'a> Ledger<'a> {
         }
         self.asked.insert(url.clone(), again);
 
-        let was_fetched = (self.lock.0.get(url)).is_some_and(|row| row.status == Status::Fetched);
+        let before = self.lock.0.get(url).map(|row| row.status);
         let state = match entry.status {
             Status::Fetched => entry.commit.clone(),
             _ => entry.note.clone(),
         };
-        if was_fetched && entry.status != Status::Fetched {
+        if before == Some(Status::Unconfirmed) {
+            entry.status = match entry.status {
+                Status::Fetched => Status::Found,
+                Status::Failed => Status::Unconfirmed,
+                confirmed => confirmed,
+            };
+        }
+        if before == Some(Status::Fetched) && entry.status != Status::Fetched {
             self.lost.insert(url.clone(), entry.note);
         } else {
             self.lost.remove(url);
@@ -127,7 +135,10 @@ impl<'a> Ledger<'a> {
     /// Returns some fetched repositories, which are on the host of `url` if any is.
     fn witnesses(&self, url: &str) -> Vec<&str> {
         let fetched = (self.lock.0.iter())
-            .filter(|(other, row)| row.status == Status::Fetched && !self.lost.contains_key(*other))
+            .filter(|(other, row)| {
+                matches!(row.status, Status::Fetched | Status::Found)
+                    && !self.lost.contains_key(*other)
+            })
             .map(|(other, _)| other.as_str());
         let on_same_host = fetched.clone().filter(|other| host(other) == host(url));
         match Vec::from_iter(on_same_host.take(MAX_WITNESSES)) {

@@ -180,7 +180,7 @@ impl Linked {
         let chosen = self.choose(&self.table.read(self.official, folder, cache)?)?;
         let projects = chosen.into_iter().map(|(url, papers)| {
             let entry = (lock.0.get(&url))
-                .filter(|entry| entry.status != Status::Failed)
+                .filter(|entry| entry.status.is_settled())
                 .with_context(|| {
                     format!(
                         "{} has no commit of {url}; run `catchwise fetch`",

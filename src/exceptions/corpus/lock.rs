@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use crate::harness::{ensure_format, files};
 use crate::sources::{Table, git};
 
-const FORMAT: u64 = 1;
+const FORMAT: u64 = 2;
 const TITLE: &str = "# catchwise lock, format ";
 const COLUMNS: [&str; 4] = ["repository", "status", "commit", "note"];
 
@@ -33,13 +33,37 @@ pub enum Status {
     Failed,
     /// By the user's choice.
     Skipped,
+    /// It was `missing` in format 1, which took one answer for that. It is asked for again.
+    Unconfirmed,
+    /// It was unconfirmed, and is there after all. Results may rest on the corpus without it, so
+    /// only the user can add it.
+    Found,
 }
 
 impl Status {
-    const ALL: [Self; 4] = [Self::Fetched, Self::Missing, Self::Failed, Self::Skipped];
+    const ALL: [Self; 6] = [
+        Self::Fetched,
+        Self::Missing,
+        Self::Failed,
+        Self::Skipped,
+        Self::Unconfirmed,
+        Self::Found,
+    ];
 
-    fn name(self) -> &'static str {
-        ["fetched", "missing", "failed", "skipped"][self as usize]
+    pub fn name(self) -> &'static str {
+        [
+            "fetched",
+            "missing",
+            "failed",
+            "skipped",
+            "unconfirmed",
+            "found",
+        ][self as usize]
+    }
+
+    /// Whether it is decided if the repository belongs to the corpus.
+    pub fn is_settled(self) -> bool {
+        matches!(self, Self::Fetched | Self::Missing | Self::Skipped)
     }
 }
 
@@ -59,7 +83,10 @@ impl Lock {
             digits?.parse::<u64>().ok()
         });
         // A lock file with no title was written by hand, or by a spreadsheet, in the first format.
-        ensure_format(format.unwrap_or(1), FORMAT)?;
+        let format = format.unwrap_or(1);
+        if format != 1 {
+            ensure_format(format, FORMAT)?;
+        }
         let table = Table::new(text, &COLUMNS[..3])?;
         let columns = COLUMNS.map(|name| table.column(name));
         let mut lock = Self::default();
@@ -69,7 +96,19 @@ impl Lock {
             lock.add(cells)
                 .with_context(|| format!("line {}", row.number))?;
         }
+        if format == 1 {
+            lock.migrate_from_format_1();
+        }
         Ok(lock)
+    }
+
+    /// Format 1 wrote `missing` after a single answer, which a host that throttles gives too.
+    fn migrate_from_format_1(&mut self) {
+        for entry in self.0.values_mut() {
+            if entry.status == Status::Missing {
+                entry.status = Status::Unconfirmed;
+            }
+        }
     }
 
     fn add(&mut self, [url, status, commit, note]: [&str; 4]) -> Result<()> {

@@ -154,6 +154,10 @@ fn folded(label: &str) -> String {
 fn filled(column: &str, value: &Value) -> Result<String> {
     let text = records::text(value);
     ensure!(!text.is_empty(), "`{column}` is empty");
+    ensure!(
+        !label_cell::is_blank(&text),
+        "`{column}` is `{text}`, which stands for an empty cell; write a name there"
+    );
     Ok(text)
 }
 
