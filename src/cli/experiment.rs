@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Error, Result, anyhow, bail, ensure};
 
 use super::studies::{DEFAULT, NAMES, for_study};
-use crate::harness::study::{Results, Study, Sweep, owner, recorded_study, run_folders};
+use crate::harness::study::{Results, Study, Sweep, VARIANTS, owner, recorded_study, run_folders};
 use crate::harness::{Document, Override, files};
 
 #[derive(clap::Args)]
@@ -100,7 +100,7 @@ impl Args {
         let folder = match &self.out {
             Some(out) => out.clone(),
             None if changes.is_empty() => plain.clone(),
-            None => plain.join("variants").join(files::folder_name(&changes)),
+            None => plain.join(VARIANTS).join(files::folder_name(&changes)),
         };
         // Without --out, variants go inside the plain folder, so that is the one to ask about.
         let claimed = owner::check(self.out.as_ref().unwrap_or(&plain), &self.source.spec)?;

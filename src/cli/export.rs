@@ -10,7 +10,7 @@ use super::runner::{self, Runner};
 use super::studies::for_study;
 use crate::harness::files::{self, Batch};
 use crate::harness::study::{Selection, Study, card};
-use crate::harness::{Graph, Output};
+use crate::harness::{Graph, Output, Targets};
 use crate::suggest::engine::Model;
 
 #[derive(clap::Args)]
@@ -55,7 +55,7 @@ fn export<S: Study>(spec: &Loaded, args: &Args) -> Result<()> {
         bail!("choose a data set with --dataset: {}", names.join(", "));
     };
     let target = (row.export).with_context(|| format!("`{}` has no model to export", row.model))?;
-    runner.run(&graph, &[target], |step, outcome| {
+    runner.run(&graph, &Targets::all(&[target]), |step, outcome| {
         if step != target {
             return Ok(Vec::new());
         }

@@ -29,15 +29,12 @@ fn redraw<S: Study>(spec: &Loaded, args: &Args) -> Result<()> {
         "{} holds no results; make them with `catchwise run`, or name their folder with --out",
         results.folder.display()
     );
-    results
-        .bring_back(&sweep)?
-        .iter()
-        .for_each(|line| note(line));
-    results.check_some_row_is_current(&sweep)?;
-    results
-        .set_aside(&sweep)?
-        .iter()
-        .for_each(|line| note(line));
+    let moves = results.reconcile(&sweep)?;
+    moves.iter().for_each(|line| note(line));
+    // Once records have moved, what was drawn from them is gone, and must be drawn again.
+    if moves.is_empty() {
+        results.check_some_row_is_current(&sweep)?;
+    }
     if args.convert {
         results.convert(&sweep)?;
     }

@@ -7,7 +7,7 @@ use super::runner::{self, Runner};
 use super::studies::for_study;
 use super::{note, points, print, report};
 use crate::harness::study::{Recorder, Row, Selection, Study, Sweep, Tuning, no_such_fold};
-use crate::harness::{Graph, Origin, StepId};
+use crate::harness::{Graph, Origin, StepFailure, StepId, Targets};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,16 +45,16 @@ fn run_study<S: Study>(spec: &Loaded, args: &Args) -> Result<()> {
         datasets: args.datasets.clone(),
         models: args.models.clone(),
     };
-    let (mut graph, mut planned) = (Graph::default(), Vec::new());
+    let (mut graph, mut planned, mut rows) = (Graph::default(), Vec::new(), Vec::new());
     for point in &sweep.points {
         let plan = point.experiment.plan(&mut graph, runner.hardware);
-        let rows = selection.rows(&plan)?;
-        planned.push((point, plan, rows, point.results(&results)));
+        rows.push(selection.rows(&plan)?);
+        planned.push((point, plan, point.results(&results)));
     }
 
     if let Some(name) = &args.step {
         let target = graph.find(name)?;
-        return runner.run(&graph, &[target], |step, outcome| {
+        return runner.run(&graph, &Targets::all(&[target]), |step, outcome| {
             let line = match outcome.output() {
                 Ok(output) => output.folder().display().to_string(),
                 Err(reason) => format!("not run: {reason}"),
@@ -63,16 +63,18 @@ fn run_study<S: Study>(spec: &Loaded, args: &Args) -> Result<()> {
         });
     }
     if let Some(fold) = args.validate_fold {
-        let rows = planned.into_iter().map(|(_, _, rows, _)| rows);
-        return tune(&sweep, rows, fold, &runner, &graph);
+        return tune(&sweep, &rows, fold, &runner, &graph);
     }
-    let targets = planned.iter().map(|(_, _, rows, _)| match &args.folds[..] {
+    let targets = rows.iter().map(|rows| match &args.folds[..] {
         [] => Ok(rows.iter().flat_map(|row| row.folds.clone()).collect()),
         folds => some_folds(rows, folds),
     });
-    let targets = targets.collect::<Result<Vec<_>>>()?;
+    let mut targets = targets.collect::<Result<Vec<_>>>()?;
     if args.runner.dry_run || !args.folds.is_empty() {
-        points::run(&sweep, &runner, &graph, &targets, |_, _| Ok(Vec::new()))?.into_result()?;
+        points::run(&sweep, &runner, &graph, &rows, &targets, |_, _| {
+            Ok(Vec::new())
+        })?
+        .into_result()?;
         if !args.runner.dry_run {
             note(
                 "these folds are in the cache; a run without --folds does the rest, and records them",
@@ -83,31 +85,48 @@ fn run_study<S: Study>(spec: &Loaded, args: &Args) -> Result<()> {
 
     let origin = Origin::now(&sweep.folder);
     let fingerprints = runner.fingerprints(&graph)?;
-    let recorders = planned.iter().map(|(point, plan, rows, results)| {
-        Recorder::new(
-            &point.experiment,
-            plan,
-            results,
-            rows.clone(),
-            origin.clone(),
-            |row| graph.watched(&fingerprints, &row.folds, row.dataset_step),
-        )
-    });
+    let recorders = planned
+        .iter()
+        .zip(&rows)
+        .map(|((point, plan, results), rows)| {
+            Recorder::new(
+                &point.experiment,
+                plan,
+                results,
+                rows.clone(),
+                origin.clone(),
+                |row| graph.watched(&fingerprints, &row.folds, row.dataset_step),
+            )
+        });
     let mut recorders = recorders.collect::<Result<Vec<_>>>()?;
-    args.experiment.claim(&results)?;
-    let mut moves = Vec::new();
-    if results.folder.exists() {
-        moves = [results.bring_back(&sweep)?, results.set_aside(&sweep)?].concat();
-        moves.iter().for_each(|line| note(line));
+    for (targets, recorder) in targets.iter_mut().zip(&recorders) {
+        targets.extend(recorder.checks());
     }
-    let ran = points::run(&sweep, &runner, &graph, &targets, |step, outcome| {
+    args.experiment.claim(&results)?;
+    let moves = results.reconcile(&sweep)?;
+    moves.iter().for_each(|line| note(line));
+    let ran = points::run(&sweep, &runner, &graph, &rows, &targets, |step, outcome| {
+        let mut lines = Vec::new();
         for recorder in &mut recorders {
-            recorder.finish(step, outcome)?;
+            lines.extend(recorder.finish(step, outcome)?);
         }
-        Ok(Vec::new())
+        Ok(lines)
     });
-    // After a failure too, what is drawn must show the rows that are there. If drawing fails as
-    // well, the run's own error is the one to report.
+    // After a failure too, what is drawn must show the rows that are current. If recording or
+    // drawing fails as well, the run's own error is the one to report.
+    if let Err(error) = &ran
+        && let Some(failure) = error.downcast_ref::<StepFailure>()
+        // A download that fails says nothing about the samples.
+        && !graph.has_no_inputs(failure.step)
+    {
+        for recorder in &mut recorders {
+            recorder
+                .abandon(failure)
+                .unwrap_or_default()
+                .iter()
+                .for_each(|line| note(line));
+        }
+    }
     if ran.is_err() && (!moves.is_empty() || recorders.iter().any(Recorder::has_recorded)) {
         drop(report::draw(&sweep, &results));
     }
@@ -119,16 +138,16 @@ fn run_study<S: Study>(spec: &Loaded, args: &Args) -> Result<()> {
 /// `rows` has a list for each point of the sweep.
 fn tune<S: Study>(
     sweep: &Sweep<S>,
-    rows: impl Iterator<Item = Vec<Row>>,
+    rows: &[Vec<Row>],
     fold: usize,
     runner: &Runner<S>,
     graph: &Graph,
 ) -> Result<()> {
     let tunings = (sweep.points.iter().zip(rows))
-        .map(|(point, rows)| Tuning::new(&point.experiment, rows, fold));
+        .map(|(point, rows)| Tuning::new(&point.experiment, rows.clone(), fold));
     let mut tunings = tunings.collect::<Result<Vec<_>>>()?;
     let targets = Vec::from_iter(tunings.iter().map(Tuning::targets));
-    let failures = points::run(sweep, runner, graph, &targets, |step, outcome| {
+    let failures = points::run(sweep, runner, graph, rows, &targets, |step, outcome| {
         let mut lines = Vec::new();
         for (point, tuning) in sweep.points.iter().zip(&mut tunings) {
             for line in tuning.finish(step, outcome)? {

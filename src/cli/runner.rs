@@ -14,7 +14,7 @@ use super::progress::Progress;
 use super::{note, print};
 use crate::hardware::{self, Choice, Hardware, PrecisionSpec, Request};
 use crate::harness::study::{Study, Sweep};
-use crate::harness::{self, Event, Graph, Outcome, Slurm, StepId, Store};
+use crate::harness::{self, Event, Graph, Outcome, Slurm, StepId, Store, Targets};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -143,7 +143,7 @@ impl<'a, S: Study> Runner<'a, S> {
     pub fn run(
         &self,
         graph: &Graph,
-        targets: &[StepId],
+        targets: &Targets,
         mut finish: impl FnMut(StepId, &Outcome) -> Result<Vec<String>>,
     ) -> Result<()> {
         if self.dry_run {
@@ -166,7 +166,7 @@ impl<'a, S: Study> Runner<'a, S> {
         }
     }
 
-    fn list(&self, graph: &Graph, targets: &[StepId]) -> Result<()> {
+    fn list(&self, graph: &Graph, targets: &Targets) -> Result<()> {
         let steps = harness::survey(graph, &self.store, targets)?;
         let mut costs = Vec::new();
         for (step, output) in &steps {

@@ -10,7 +10,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 
 use super::graph::Inputs;
 use super::lease::Lease;
@@ -24,6 +24,8 @@ pub enum Outcome {
     Ran(Output),
     Cached(Output),
     Unavailable(String),
+    /// The step or one of its inputs failed, and the run goes on: see [`Targets`].
+    Failed(String),
 }
 
 impl Outcome {
@@ -31,7 +33,41 @@ impl Outcome {
     pub fn output(&self) -> Result<&Output, &str> {
         match self {
             Self::Ran(output) | Self::Cached(output) => Ok(output),
-            Self::Unavailable(reason) => Err(reason),
+            Self::Unavailable(reason) | Self::Failed(reason) => Err(reason),
+        }
+    }
+
+    pub fn is_failure(&self) -> bool {
+        matches!(self, Self::Failed(_))
+    }
+}
+
+/// The steps that a run is for, and the failures that it outlives.
+pub struct Targets {
+    pub steps: Vec<StepId>,
+    /// If one of these fails, it and those that need it finish as [`Outcome::Failed`].
+    pub(super) dispensable: BTreeSet<StepId>,
+}
+
+impl Targets {
+    /// Any failure ends the run.
+    pub fn all(steps: &[StepId]) -> Self {
+        Self {
+            steps: steps.into(),
+            dispensable: BTreeSet::new(),
+        }
+    }
+
+    /// Only the failure of a step that every group needs ends the run.
+    pub fn in_groups(graph: &Graph, groups: &[Vec<StepId>]) -> Self {
+        let mut users = BTreeMap::<_, usize>::new();
+        for step in groups.iter().flat_map(|group| graph.needed(group)) {
+            *users.entry(step).or_default() += 1;
+        }
+        users.retain(|_, count| *count < groups.len());
+        Self {
+            steps: groups.concat(),
+            dispensable: users.into_keys().collect(),
         }
     }
 }
@@ -70,11 +106,11 @@ pub enum Event {
 pub fn survey(
     graph: &Graph,
     store: &Store,
-    targets: &[StepId],
+    targets: &Targets,
 ) -> Result<Vec<(StepId, Option<Output>)>> {
-    let needed = graph.needed(targets);
+    let needed = graph.needed(&targets.steps);
     let mut cached = BTreeMap::new();
-    find_cached(graph, store, &needed, &mut cached)?;
+    find_cached(graph, store, &needed, &targets.dispensable, &mut cached)?;
     Ok(needed
         .into_iter()
         .map(|id| (id, cached.remove(&id)))
@@ -86,27 +122,30 @@ pub(super) fn find_cached(
     graph: &Graph,
     store: &Store,
     steps: &[StepId],
+    dispensable: &BTreeSet<StepId>,
     cached: &mut Inputs,
 ) -> Result<()> {
     for &id in steps {
         let step = &graph.steps[id.0];
         if step.inputs.iter().all(|input| cached.contains_key(input)) {
-            let key = step
-                .key(cached)
-                .with_context(|| format!("step {}", step.name))?;
-            cached.extend(store.find(&key).map(|output| (id, output)));
+            match step.key(cached) {
+                Ok(key) => cached.extend(store.find(&key).map(|output| (id, output))),
+                // The step meets the same error when it runs, and it is reported then.
+                Err(_) if dispensable.contains(&id) => {}
+                Err(error) => return Err(graph.blame(id, error)),
+            }
         }
     }
     Ok(())
 }
 
-/// Does whatever the targets lack. After a failure no step starts, but running ones finish, and
-/// are stored and reported. The first error is returned; one that must wait for that, or comes
-/// later, is told at once. `observe` is called on this thread.
+/// Does whatever the targets lack. After a failure that ends the run no step starts, but running
+/// ones finish, and are stored and reported. The first error is returned; one that must wait for
+/// that, or comes later, is told at once. `observe` is called on this thread.
 pub fn execute(
     graph: &Graph,
     store: &Store,
-    targets: &[StepId],
+    targets: &Targets,
     threads: NonZeroUsize,
     mut observe: impl FnMut(&Event) -> Result<()>,
 ) -> Result<()> {
@@ -133,18 +172,27 @@ pub fn execute(
             while status.is_ok() && running - asleep < threads.get() {
                 // Another GPU step would only load its data and join the wait.
                 let may_start = |step: &Step| asleep == 0 || !step.uses_gpu;
-                let Some((step, inputs)) = schedule.next(may_start) else {
+                let Some(step) = schedule.next(may_start) else {
                     break;
                 };
+                let inputs = graph.inputs(step, &schedule.finished);
+                let inherited = graph.inherited(step, &schedule.finished);
                 let sender = sender.clone();
                 running += 1;
                 scope.spawn(move || {
                     // Sending fails only if the observer panicked, and then nobody is left to tell.
                     let send = |event| drop(sender.send(Ok(event)));
-                    let outcome = run(graph, lease, step, inputs, &send);
-                    if outcome.is_err() {
+                    let outcome =
+                        inherited.map_or_else(|| run(graph, lease, step, &inputs, &send), Ok);
+                    let outcome = outcome.or_else(|error| {
                         send(Event::Failed(step));
-                    }
+                        if !targets.dispensable.contains(&step) {
+                            return Err(graph.blame(step, error));
+                        }
+                        let text = format!("failed, and the run goes on without it: {error:#}");
+                        send(Event::Note { step, text });
+                        Ok(Outcome::Failed(format!("{error:#}")))
+                    });
                     drop(sender.send(outcome.map(|outcome| Event::Finished { step, outcome })));
                 });
             }
@@ -174,19 +222,15 @@ pub fn execute(
     })
 }
 
-/// Does one step on one core, unless it is cached or an input is unavailable.
+/// Does one step on one core, unless it is cached.
 pub(super) fn run(
     graph: &Graph,
     lease: &Lease,
     id: StepId,
-    inputs: Result<Inputs, String>,
+    inputs: &Inputs,
     send: &(dyn Fn(Event) + Sync),
 ) -> Result<Outcome> {
     let (step, store) = (&graph.steps[id.0], lease.store);
-    let inputs = match &inputs {
-        Ok(inputs) => inputs,
-        Err(reason) => return Ok(Outcome::Unavailable(reason.clone())),
-    };
     let attempt = || {
         let key = step.key(inputs)?;
         lease.pin(&key)?;
@@ -231,7 +275,6 @@ pub(super) fn run(
                 .downcast()
                 .map(|Unavailable(reason)| Outcome::Unavailable(reason))
         })
-        .with_context(|| format!("step {}", step.name))
 }
 
 /// Picks the step at the head of the longest chain of work still to do.
@@ -275,11 +318,8 @@ impl<'a> Schedule<'a> {
         self.finished.insert(step, outcome.clone());
     }
 
-    /// A step that can start, with its inputs or the reason why one is unavailable.
-    fn next(
-        &mut self,
-        may_start: impl Fn(&Step) -> bool,
-    ) -> Option<(StepId, Result<Inputs, String>)> {
+    /// Takes a step whose inputs have all finished.
+    fn next(&mut self, may_start: impl Fn(&Step) -> bool) -> Option<StepId> {
         let inputs_of = |id: StepId| self.graph.steps[id.0].inputs.iter();
         let ready = self
             .waiting
@@ -289,8 +329,7 @@ impl<'a> Schedule<'a> {
             .filter(|id| inputs_of(**id).all(|input| self.finished.contains_key(input)));
         let step =
             *ready.min_by(|a, b| self.chain_seconds[b.0].total_cmp(&self.chain_seconds[a.0]))?;
-        let inputs = self.graph.inputs(step, &self.finished);
         self.waiting.remove(&step);
-        Some((step, inputs))
+        Some(step)
     }
 }

@@ -193,25 +193,14 @@ impl Graph {
         found.with_context(|| format!("there is no step `{name}`; {}", nearest(name, names)))
     }
 
-    /// The step that a run's error names, and the cause. The executor's error begins with them, and
-    /// that of a Slurm run quotes them from the job's log.
-    pub fn failure(&self, error: &anyhow::Error) -> Option<(StepId, String)> {
-        format!("{error:#}").lines().find_map(|line| {
-            let line = line.trim_start().trim_start_matches("error: ");
-            let (name, cause) = line.strip_prefix("step ")?.split_once(": ")?;
-            Some((*self.by_name.get(name)?, cause.into()))
-        })
-    }
-
-    /// A step, and all that need it.
-    pub fn dependents(&self, id: StepId) -> BTreeSet<StepId> {
-        let mut dependents = BTreeSet::from([id]);
-        for (index, step) in self.steps.iter().enumerate().skip(id.0) {
-            if step.inputs.iter().any(|input| dependents.contains(input)) {
-                dependents.insert(StepId(index));
-            }
-        }
-        dependents
+    /// Says in an error which step it came from.
+    pub(super) fn blame(&self, id: StepId, error: anyhow::Error) -> anyhow::Error {
+        let failure = StepFailure {
+            step: id,
+            name: self.name(id).into(),
+            reason: format!("{error:#}"),
+        };
+        error.context(failure)
     }
 
     /// What each step that watches the user's files sees now, where it sees any.
@@ -223,18 +212,27 @@ impl Graph {
         seen.collect()
     }
 
-    /// A digest of the user's files that reach `targets` but not `besides`, if any do.
+    /// The user's files that reach `targets` but not `besides`, if any do.
     pub fn watched(
         &self,
         fingerprints: &BTreeMap<StepId, String>,
         targets: &[StepId],
         besides: StepId,
-    ) -> Option<String> {
+    ) -> Option<Watched> {
         let known = self.needed(&[besides]);
-        let steps = self.needed(targets).into_iter();
-        let others = steps.filter(|step| known.binary_search(step).is_err());
-        let seen = BTreeSet::from_iter(others.filter_map(|step| fingerprints.get(&step)));
-        (!seen.is_empty()).then(|| files::digest(&seen))
+        let mut steps = self.needed(targets);
+        steps.retain(|step| known.binary_search(step).is_err());
+        let seen = BTreeSet::from_iter(steps.iter().filter_map(|step| fingerprints.get(step)));
+        let watches = |step: &&StepId| fingerprints.contains_key(step);
+        let others = steps.iter().filter(|step| !watches(step));
+        let passed_on = others
+            .flat_map(|step| &self.steps[step.0].inputs)
+            .chain(targets);
+        let readers = passed_on.filter(|step| watches(step) && steps.contains(step));
+        (!seen.is_empty()).then(|| Watched {
+            fingerprint: files::digest(&seen),
+            readers: readers.copied().collect(),
+        })
     }
 
     /// Of `steps`, the gates with all that they need, and those with no inputs, which alone can
@@ -244,16 +242,24 @@ impl Graph {
         self.needed(&Vec::from_iter(steps.iter().copied().filter(is_first)))
     }
 
-    /// The outputs that a step reads, or the reason why one is unavailable.
-    pub(super) fn inputs(
+    /// The outputs of those of a step's inputs that have one.
+    pub(super) fn inputs(&self, id: StepId, finished: &BTreeMap<StepId, Outcome>) -> Inputs {
+        let inputs = self.steps[id.0].inputs.iter();
+        inputs
+            .filter_map(|input| Some((*input, finished.get(input)?.output().ok()?.clone())))
+            .collect()
+    }
+
+    /// The outcome that a step takes over from an input with no output. A failure comes first.
+    pub(super) fn inherited(
         &self,
         id: StepId,
         finished: &BTreeMap<StepId, Outcome>,
-    ) -> Result<Inputs, String> {
+    ) -> Option<Outcome> {
         let inputs = self.steps[id.0].inputs.iter();
-        inputs
-            .map(|id| Ok((*id, finished[id].output()?.clone())))
-            .collect()
+        let outcomes = inputs.filter_map(|input| finished.get(input));
+        let lacking = outcomes.filter(|outcome| outcome.output().is_err());
+        lacking.min_by_key(|outcome| !outcome.is_failure()).cloned()
     }
 
     /// The targets and all that they need, inputs first.
@@ -269,6 +275,28 @@ impl Graph {
             .filter(|&index| needed[index])
             .map(StepId)
             .collect()
+    }
+}
+
+/// The user's files that reach some steps.
+pub struct Watched {
+    /// It changes with any edit of the files.
+    pub fingerprint: String,
+    /// The steps whose outputs hold all that is taken from the files.
+    pub readers: BTreeSet<StepId>,
+}
+
+/// The context of an error that came from one step.
+#[derive(Debug)]
+pub struct StepFailure {
+    pub step: StepId,
+    pub reason: String,
+    name: String,
+}
+
+impl fmt::Display for StepFailure {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "step {}", self.name)
     }
 }
 

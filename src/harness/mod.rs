@@ -17,9 +17,9 @@ pub mod study;
 mod tests;
 
 pub use document::{Document, Override, Section, nearest};
-pub use executor::{Event, Outcome, execute, survey};
+pub use executor::{Event, Outcome, Targets, execute, survey};
 pub use format::ensure_format;
-pub use graph::{Context, Graph, Step, StepId, Unavailable};
+pub use graph::{Context, Graph, Step, StepFailure, StepId, Unavailable, Watched};
 pub use ordered::Ordered;
 pub use provenance::Origin;
 pub use schema::{schema, tagged_schema};

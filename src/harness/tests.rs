@@ -11,18 +11,24 @@ use crate::hardware::{Notice, Observer};
 /// Runs the targets on one thread. Gives the log, and the last output.
 fn run(graph: &Graph, store: &Store, targets: &[StepId]) -> Result<(Vec<String>, Option<Output>)> {
     let (mut log, mut last) = (Vec::new(), None);
-    execute(graph, store, targets, NonZeroUsize::MIN, |event| {
-        if let Event::Finished { step, outcome } = event {
-            let how = match outcome {
-                Outcome::Ran(_) => "ran",
-                Outcome::Cached(_) => "cached",
-                Outcome::Unavailable(reason) => reason,
-            };
-            log.push(format!("{} {how}", graph.name(*step)));
-            last = outcome.output().ok().cloned();
-        }
-        Ok(())
-    })?;
+    execute(
+        graph,
+        store,
+        &Targets::all(targets),
+        NonZeroUsize::MIN,
+        |event| {
+            if let Event::Finished { step, outcome } = event {
+                let how = match outcome {
+                    Outcome::Ran(_) => "ran",
+                    Outcome::Cached(_) => "cached",
+                    Outcome::Unavailable(reason) | Outcome::Failed(reason) => reason,
+                };
+                log.push(format!("{} {how}", graph.name(*step)));
+                last = outcome.output().ok().cloned();
+            }
+            Ok(())
+        },
+    )?;
     Ok((log, last))
 }
 
@@ -112,13 +118,19 @@ fn a_failure_is_told_while_other_steps_run_and_so_is_a_second() -> Result<()> {
     });
     let targets = [slow, Step::new("quick", |_| bail!("first"))].map(|step| graph.add(step));
     let mut messages = String::new();
-    let ran = execute(&graph, &store, &targets, 2.try_into()?, |event| {
-        if let Event::Message(text) = event {
-            messages += text;
-            told.send(())?;
-        }
-        Ok(())
-    });
+    let ran = execute(
+        &graph,
+        &store,
+        &Targets::all(&targets),
+        2.try_into()?,
+        |event| {
+            if let Event::Message(text) = event {
+                messages += text;
+                told.send(())?;
+            }
+            Ok(())
+        },
+    );
     assert_eq!(format!("{:#}", ran.unwrap_err()), "step quick: first");
     assert!(messages.contains("step quick: first") && messages.contains("step slow: second"));
     Ok(())
@@ -148,12 +160,18 @@ fn a_step_that_waits_for_a_gpu_lends_its_core_and_is_not_charged_for_the_wait() 
     ];
     let targets = steps.map(|step| graph.add(step));
     let mut started = Vec::new();
-    execute(&graph, &store, &targets, NonZeroUsize::MIN, |event| {
-        if let Event::Started(step) = event {
-            started.push(graph.name(*step));
-        }
-        Ok(())
-    })?;
+    execute(
+        &graph,
+        &store,
+        &Targets::all(&targets),
+        NonZeroUsize::MIN,
+        |event| {
+            if let Event::Started(step) = event {
+                started.push(graph.name(*step));
+            }
+            Ok(())
+        },
+    )?;
     assert_eq!(started, ["waiting", "cpu", "other"]);
     assert_eq!(
         run(&graph, &store, &targets[..1])?.1.unwrap().seconds(),
@@ -252,21 +270,4 @@ fn a_step_whose_files_change_under_it_stores_nothing() -> Result<()> {
     assert!(format!("{error:#}").contains("changed while it read them"));
     assert_eq!(run(&graph, &store, &[target])?.0, ["edited ran"]);
     Ok(())
-}
-
-#[test]
-fn a_failure_is_traced_to_its_step_whether_it_ran_here_or_in_a_job() {
-    let mut graph = Graph::default();
-    let step = graph.add(Step::new("dataset/a", |_| Ok(())));
-    let here = "step dataset/a: too few: add more";
-    let in_a_job =
-        format!("failed jobs: 1. The first was dataset/a: job 7 ended FAILED\n    error: {here}");
-    for text in [here.into(), in_a_job] {
-        let failure = graph.failure(&anyhow::Error::msg(text));
-        assert_eq!(failure, Some((step, "too few: add more".into())));
-    }
-    assert_eq!(
-        graph.failure(&anyhow::anyhow!("cannot write results")),
-        None
-    );
 }

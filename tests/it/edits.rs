@@ -129,9 +129,13 @@ fn a_reason_for_not_running_lasts_as_long_as_its_settings() {
     ));
     assert!(!report_with("0.01", "report own.toml"));
     assert!(report_with("1e30", "report own.toml"));
-    // The first release kept the reason alone.
+    // The first release kept the reason alone, so nobody knows which rate it was for.
     fs::remove_file(lab.path("results/own/not-run/small/encoded-once.json")).unwrap();
-    assert!(report_with("1e30", "report own.toml"));
+    assert!(!report_with("0.01", "report own.toml"));
+    assert!(
+        lab.read("results/own/table2.csv")
+            .contains("not-run/small/encoded-once.txt")
+    );
 }
 
 #[test]
@@ -151,4 +155,123 @@ fn a_file_that_adds_no_sample_retrains_nothing() {
     };
     assert!(!steps.iter().any(is_training), "{steps:?}");
     assert_eq!(lab.read("out/summary.csv"), summary);
+}
+
+#[test]
+fn a_file_that_changes_no_context_outdates_no_row_that_is_passed_over() {
+    let lab = Lab::new();
+    let shown = |models: &str| {
+        lab.stdout(&format!("run small.toml --models {models}"));
+        lab.read("results/small/summary.csv")
+    };
+    lab.write(
+        "alpha/caller.py",
+        "def f():\n    try:\n        g()\n    except KeyError:\n        pass\n",
+    );
+    let summary = shown("tfidf,tfidf-context,catchwise");
+    lab.write("alpha/new.py", "def helper():\n    return 1\n");
+    assert_eq!(shown("tfidf"), summary);
+    assert_eq!(shown("tfidf"), summary);
+    // The samples stay the same, but the context of one does not.
+    let caller = lab.read("alpha/caller.py");
+    lab.write(
+        "alpha/caller.py",
+        &format!("{caller}def g():\n    raise KeyError\n"),
+    );
+    assert!(!shown("tfidf").contains("tfidf-context"));
+    assert!(
+        lab.read("results/small/table2.md")
+            .contains("other local files")
+    );
+}
+
+#[test]
+fn a_data_set_that_fails_loses_its_old_scores_until_it_is_made_again() {
+    for keys in [
+        "labels.min_samples = 14",
+        "sweep.grid.labels.min_samples = [2, 14]",
+    ] {
+        let lab = Lab::new();
+        lab.write("own.toml", &format!("{BASE}{PLAIN}{keys}"));
+        lab.stdout("run own.toml");
+        let first = (shown(&lab), lab.snapshot("results/own"));
+        let records = |part: &str, file: &str| {
+            let mut files = lab.snapshot("results/own");
+            files.retain(|path, _| path.iter().any(|own| own == part) && path.ends_with(file));
+            files
+        };
+        for project in ["beta", "gamma"] {
+            fs::rename(lab.path(project), lab.path(&format!("{project}-away"))).unwrap();
+            fs::create_dir(lab.path(project)).unwrap();
+        }
+        // Neither a second failure nor a report may cost the predictions, or show them again.
+        for _ in 0..2 {
+            assert!(lab.error("run own.toml").contains("nothing to tell apart"));
+            lab.command("report own.toml").output().unwrap();
+            let table = ["table2.md", "sweep.md"][usize::from(keys.starts_with("sweep"))];
+            let table = lab.read(&format!("results/own/{table}"));
+            assert_eq!(table.matches("nothing to tell apart").count(), 2, "{table}");
+            let aside = records("set-aside", "predictions/small/one.csv");
+            assert_eq!(aside.len(), 1);
+            assert!(
+                aside
+                    .values()
+                    .all(|kept| first.1.values().any(|old| old == kept))
+            );
+        }
+        for project in ["beta", "gamma"] {
+            fs::rename(lab.path(&format!("{project}-away")), lab.path(project)).unwrap();
+        }
+        assert!(
+            lab.stdout("run own.toml --models one")
+                .contains("brought back small/two")
+        );
+        lab.stdout("run own.toml");
+        assert_eq!(shown(&lab), first.0);
+    }
+}
+
+#[test]
+fn report_follows_an_edit_that_leaves_no_row_and_refuses_only_what_it_has_not_touched() {
+    let lab = Lab::new();
+    let write = |keys: &str| lab.write("own.toml", &format!("{BASE}{keys}"));
+    write(PLAIN);
+    lab.stdout("run own.toml");
+    let first = shown(&lab);
+    write(&PLAIN.replace("small", "other"));
+    assert!(lab.stderr("report own.toml").contains("is set aside"));
+    assert!(lab.rows("results/own/summary.csv").is_empty());
+    write(&format!("{PLAIN}seed = 4"));
+    assert!(lab.stderr("report own.toml").contains("brought back"));
+    let before = lab.snapshot("results");
+    assert!(lab.error("report own.toml").contains("other settings"));
+    assert_eq!(lab.snapshot("results"), before);
+    write(PLAIN);
+    lab.stdout("report own.toml");
+    assert_eq!(shown(&lab), first);
+}
+
+#[test]
+fn variants_follow_a_renamed_model_and_keep_their_own() {
+    let lab = Lab::new();
+    let write = |keys: &str| lab.write("own.toml", &format!("{BASE}{keys}"));
+    write(PLAIN);
+    for change in [
+        "",
+        "--set models.extra.kind=tfidf",
+        "--set sweep.seeds=[1,2]",
+    ] {
+        lab.stdout(&format!("run own.toml {change}"));
+    }
+    let first = listed(&lab);
+    write(&PLAIN.replace("two", "three"));
+    lab.stdout("report own.toml");
+    let runs = lab.stdout("runs");
+    assert!(
+        !runs.contains("two") && runs.contains("extra, one"),
+        "{runs}"
+    );
+    write(PLAIN);
+    lab.stdout("report own.toml");
+    assert_eq!(listed(&lab), first);
 }

@@ -287,10 +287,10 @@ fn an_unavailable_model_reads_not_run_and_loses_no_recorded_row() {
         execute(
             &graph,
             &store,
-            &[row.dataset_step],
+            &catchwise::harness::Targets::all(&[row.dataset_step]),
             NonZeroUsize::MIN,
             |event| match event {
-                Event::Finished { step, outcome } => recorder.finish(*step, outcome),
+                Event::Finished { step, outcome } => recorder.finish(*step, outcome).map(drop),
                 _ => Ok(()),
             },
         )

@@ -29,6 +29,13 @@ fn slurm(command: &str) -> String {
     String::from_utf8(output.stdout).unwrap().trim().into()
 }
 
+/// Puts a stand-in for one of Slurm's commands in the lab's `bin`.
+fn write_command(lab: &Lab, name: &str, script: &str) {
+    let path = format!("bin/{name}");
+    lab.write(&path, &format!("#!/bin/sh\n{script}\n"));
+    fs::set_permissions(lab.path(&path), PermissionsExt::from_mode(0o755)).unwrap();
+}
+
 fn wait_for(mut happened: impl FnMut() -> bool) {
     let soon = (0..1200).any(|_| {
         sleep(Duration::from_millis(100));
@@ -155,9 +162,7 @@ fn jobs_on_the_cpu_ask_for_no_gpu_and_find_a_checkpoint_that_was_purged() {
         ("sbatch", sbatch),
         ("squeue", ""),
     ] {
-        let path = format!("bin/{name}");
-        lab.write(&path, &format!("#!/bin/sh\n{script}\n"));
-        fs::set_permissions(lab.path(&path), PermissionsExt::from_mode(0o755)).unwrap();
+        write_command(lab, name, script);
     }
     let run = |arguments: &str| {
         let mut command = lab.command(&format!("run small.toml --device cpu {arguments}"));
@@ -178,6 +183,36 @@ fn jobs_on_the_cpu_ask_for_no_gpu_and_find_a_checkpoint_that_was_purged() {
     );
 }
 
+/// The stand-in for `sbatch` runs each task there and then, and `squeue` lists those that failed.
+#[test]
+fn a_job_that_fails_costs_only_its_point() {
+    let lab = Lab::new();
+    let keys = "slurm.max_jobs = 1\nsweep.grid.split.samples = [70, 9]";
+    lab.write(
+        "own.toml",
+        &format!("format = 1\nextends = 'small.toml'\n{keys}"),
+    );
+    lab.write("failed", "");
+    let sbatch = r#"
+        while [ "${1#--}" != "$1" ]; do shift; done
+        SLURM_ARRAY_TASK_ID=0 /bin/sh "$@" >&2 || echo "$$_0|FAILED|None" >> failed
+        echo $$"#;
+    for (name, script) in [
+        ("scontrol", "echo MaxArraySize = 9"),
+        ("sbatch", sbatch),
+        ("squeue", "/bin/cat failed"),
+    ] {
+        write_command(&lab, name, script);
+    }
+    let mut command = lab.command("run own.toml --models tfidf --executor slurm");
+    let output = command.env("PATH", lab.path("bin")).output().unwrap();
+    let log = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(output.status.code(), Some(2), "{log}");
+    let expected = "split.samples=70: data set `small`: split.samples is 70, but";
+    assert!(log.lines().last().unwrap().contains(expected), "{log}");
+    assert_eq!(lab.rows("results/own/sweep-summary.csv").len(), 10);
+}
+
 /// The stand-in for `sbatch` takes one task at a time, and runs it there and then.
 #[test]
 fn a_limit_on_jobs_and_a_users_variables_do_not_stop_a_run() {
@@ -195,12 +230,11 @@ fn a_limit_on_jobs_and_a_users_variables_do_not_stop_a_run() {
             "case \" $* \" in *' --me '*) ;; *) exit 1;; esac; echo 'CLUSTER: other'; echo '1_0|REQUEUE_HOLD|None'",
         ),
     ] {
-        let path = format!("bin/{name}");
-        lab.write(
-            &path,
-            &format!("#!/bin/sh\n[ \"$SLURM_CLUSTERS\" = other ] || exit 1\n{script}\n"),
+        write_command(
+            &lab,
+            name,
+            &format!("[ \"$SLURM_CLUSTERS\" = other ] || exit 1\n{script}"),
         );
-        fs::set_permissions(lab.path(&path), PermissionsExt::from_mode(0o755)).unwrap();
     }
     let mut command = lab.command("run small.toml --models tfidf --executor slurm --out out");
     command.env("PATH", lab.path("bin")).envs([

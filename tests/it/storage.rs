@@ -118,3 +118,55 @@ fn a_compressed_row_serves_every_reader_and_is_not_inherited() {
     lab.stdout("run own.toml --models tfidf");
     assert_eq!(lab.stdout(&format!("score {file}")), summary);
 }
+
+/// Returns the path of the one file of samples.
+fn samples_file(lab: &Lab) -> String {
+    let names = Vec::from_iter(lab.snapshot("results/own/samples").into_keys());
+    format!("results/own/samples/{}", names[0].display())
+}
+
+#[test]
+fn a_run_mends_the_files_of_its_rows() {
+    let lab = Lab::new();
+    write_spec(
+        &lab,
+        "storage = 'compressed'\ndatasets.all.groups = ['ai', 'general']",
+    );
+    lab.stdout(RUN);
+    let whole = lab.results("results/own");
+    for file in [
+        &samples_file(&lab),
+        "results/own/predictions/all/stiff.csv.bz2",
+    ] {
+        lab.write(file, "BZh9");
+        assert_eq!(lab.steps_run(RUN), [""; 0]);
+        assert_eq!(lab.results("results/own"), whole);
+    }
+    fs::remove_dir_all(lab.path("results/own/samples")).unwrap();
+    lab.stdout(RUN);
+    assert_eq!(lab.results("results/own"), whole);
+}
+
+#[test]
+fn files_that_the_user_decompressed_are_read_as_before() {
+    let lab = Lab::new();
+    write_spec(&lab, "storage = 'compressed'");
+    lab.stdout("run own.toml --models tfidf");
+    let row = "results/own/predictions/small/tfidf.csv.bz2";
+    let read = || {
+        [
+            lab.stdout("report own.toml"),
+            lab.stdout(&format!("score {}", row.trim_end_matches(".bz2"))),
+        ]
+    };
+    let (expected, whole) = (read(), lab.results("results/own"));
+    for file in [row, &samples_file(&lab)] {
+        let text = std::io::read_to_string(BzDecoder::new(fs::File::open(lab.path(file)).unwrap()));
+        lab.write(file.trim_end_matches(".bz2"), &text.unwrap());
+        assert_eq!(read(), expected);
+        fs::remove_file(lab.path(file)).unwrap();
+        assert_eq!(read(), expected);
+    }
+    lab.stdout("run own.toml --models tfidf");
+    assert_eq!(lab.results("results/own"), whole);
+}

@@ -227,3 +227,41 @@ fn a_point_that_diverges_costs_only_itself() {
     let tested = lab.stdout(run);
     assert!(tested.contains("training diverged in epoch 1") && tested.contains(" ± "));
 }
+
+#[test]
+fn a_bad_data_set_costs_only_its_own_rows_on_any_number_of_threads() {
+    for threads in [1, 3] {
+        let lab =
+            lab_with("datasets.few.groups = ['general']\nsweep.grid.labels.min_samples = [2, 14]");
+        let log = lab.error(&format!(
+            "run sweep.toml --models tfidf --threads {threads}"
+        ));
+        let last = log.lines().last().unwrap();
+        assert!(
+            last.contains("labels.min_samples=14: data set `few`: "),
+            "{log}"
+        );
+        assert!(!log.contains("the run ends"), "{log}");
+        let mut rows = lab.rows("results/sweep/sweep-summary.csv");
+        rows.retain(|row| row[5] == "auprc");
+        let ran = Vec::from_iter(rows.iter().map(|row| format!("{} {}", row[1], row[3])));
+        assert_eq!(ran, ["2 small", "2 few", "14 small"]);
+    }
+}
+
+#[test]
+fn a_point_whose_source_is_absent_costs_only_itself() {
+    let lab = lab_with("sweep.grid.corpus.local.alpha.path = ['absent', 'alpha']");
+    let log = lab.error(RUN);
+    assert!(
+        log.lines().last().unwrap().contains("path=absent: "),
+        "{log}"
+    );
+    assert_eq!(lab.rows("results/sweep/sweep-summary.csv").len(), 20);
+}
+
+#[test]
+fn storage_cannot_be_swept() {
+    let lab = lab_with("sweep.grid.storage = ['exact', 'rounded']");
+    assert!(lab.error(RUN).contains("`storage` cannot be swept"));
+}

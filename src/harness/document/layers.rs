@@ -25,6 +25,8 @@ pub fn load(path: &Path) -> Result<Document> {
         for place in document.places.values_mut() {
             (place.layer, place.rank.0) = (layer, layer);
         }
+        // This key is not inherited, so that whoever extends one of our specs still gets plain files.
+        merged.values.remove("storage");
         merged.drop_listed(&document)?;
         document.values.remove("extends");
         document.values.remove("drop");

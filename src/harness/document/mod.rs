@@ -22,7 +22,7 @@ pub use sweep::SweepSpec;
 use typed::{Mistake, Typed};
 
 /// The keys that any spec may have, which its study never sees.
-const OWN_KEYS: [&str; 5] = ["study", "extends", "drop", "sweep", "slurm"];
+const OWN_KEYS: [&str; 6] = ["study", "extends", "drop", "sweep", "slurm", "storage"];
 
 type Keys = Vec<String>;
 

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::harness::lease::Lease;
-use crate::harness::{Event, Graph, StepId, Store, executor, files};
+use crate::harness::{Event, Graph, Outcome, StepId, Store, executor, files};
 
 const SUBMISSION: &str = "submission.json";
 
@@ -71,7 +71,21 @@ impl<T: DeserializeOwned> Job<T> {
                 outcome.with_context(|| format!("the output of {name} is missing or damaged"))?,
             );
         }
-        let outcome = executor::run(graph, &lease, step, graph.inputs(step, &finished), &observe)?;
+        let run = || {
+            executor::run(
+                graph,
+                &lease,
+                step,
+                &graph.inputs(step, &finished),
+                &observe,
+            )
+        };
+        let outcome = graph.inherited(step, &finished).map_or_else(run, Ok);
+        let outcome = outcome.map_err(|error| {
+            // The log has the error too, so a receipt that cannot be written must not hide it.
+            drop(lease.write_receipt(step, &Outcome::Failed(format!("{error:#}"))));
+            graph.blame(step, error)
+        })?;
         lease.write_receipt(step, &outcome)?;
         observe(Event::Finished { step, outcome });
         Ok(())

@@ -17,7 +17,7 @@ use serde::Serialize;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::lease::Lease;
-use super::{Event, Graph, Outcome, StepId, Store, execute, files};
+use super::{Event, Graph, Outcome, StepId, Store, Targets, execute, files};
 use client::Client;
 pub use job::Job;
 use job::Submission;
@@ -43,16 +43,20 @@ impl<T: Serialize> Slurm<T> {
         &self,
         graph: &Graph,
         store: &Store,
-        targets: &[StepId],
+        targets: &Targets,
         threads: NonZeroUsize,
         mut observe: impl FnMut(&Event) -> Result<()>,
     ) -> Result<()> {
         let array_limit = client::array_limit()?;
         let store = &Store::new(std::path::absolute(&store.cache)?);
         let mut lease = Lease::new(store)?;
-        let mut steps = graph.needed(targets);
+        let mut steps = graph.needed(&targets.steps);
         let mut finished = BTreeMap::new();
-        execute(graph, store, &graph.first(&steps), threads, |event| {
+        let first = Targets {
+            steps: graph.first(&steps),
+            dispensable: targets.dispensable.clone(),
+        };
+        execute(graph, store, &first, threads, |event| {
             if let Event::Finished { step, outcome } = event {
                 lease.write_receipt(*step, outcome)?;
                 finished.insert(*step, outcome.clone());
@@ -93,7 +97,7 @@ impl<T: Serialize> Slurm<T> {
         for signal in [SIGINT, SIGTERM] {
             signal_hook::flag::register(signal, interrupted.clone())?;
         }
-        let done = queue.run(self.keys_need_a_node, array_limit);
+        let done = queue.run(self.keys_need_a_node, array_limit, &targets.dispensable);
         lease.keep = true;
         if let Err(error) = &done {
             client.cancel().with_context(|| format!("{error:#}"))?;

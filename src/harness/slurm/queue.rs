@@ -30,7 +30,7 @@ pub struct Queue<'a> {
     /// The job of each waiting step that has one.
     jobs: BTreeMap<StepId, String>,
     finished: BTreeMap<StepId, Outcome>,
-    /// Steps that failed, and those that need them.
+    /// The steps whose failure fails the run, and those that need them.
     lost: BTreeSet<StepId>,
     failures: Vec<String>,
     /// When each job was first seen to have ended with no receipt.
@@ -73,19 +73,20 @@ impl<'a> Queue<'a> {
     /// Finishes the steps that need no job: those that are cached, or lack an input.
     pub fn collect_cached(&mut self) -> Result<()> {
         for step in self.waiting.clone() {
-            let inputs = self.graph.steps[step.0].inputs.iter();
-            let lacking = inputs
-                .filter_map(|input| self.finished.get(input)?.output().err())
-                .next();
-            let unavailable = lacking.map(|reason| Outcome::Unavailable(reason.into()));
-            if let Some(outcome) = unavailable.or_else(|| self.lease.read_receipt(step)) {
+            let inherited = self.graph.inherited(step, &self.finished);
+            if let Some(outcome) = inherited.or_else(|| self.lease.read_receipt(step)) {
                 self.finish(step, outcome)?;
             }
         }
         Ok(())
     }
 
-    pub fn run(&mut self, survey_on_a_node: bool, array_limit: usize) -> Result<()> {
+    pub fn run(
+        &mut self,
+        survey_on_a_node: bool,
+        array_limit: usize,
+        dispensable: &BTreeSet<StepId>,
+    ) -> Result<()> {
         let (name, logs) = (&self.client.name, self.client.logs.display());
         self.tell(format!(
             "the jobs are named {name}, and their logs are in {logs}"
@@ -104,7 +105,7 @@ impl<'a> Queue<'a> {
                 submitted => submitted?,
             }
             let statuses = self.poll()?;
-            self.collect(statuses.as_ref())?;
+            self.collect(statuses.as_ref(), dispensable)?;
         }
         if let Some(first) = self.failures.first() {
             let (failed, blocked) = (self.failures.len(), self.lost.len() - self.failures.len());
@@ -204,24 +205,40 @@ impl<'a> Queue<'a> {
     }
 
     /// `statuses` are older than the receipts, so a job that ended well has left its own.
-    fn collect(&mut self, statuses: Option<&Statuses>) -> Result<()> {
+    fn collect(
+        &mut self,
+        statuses: Option<&Statuses>,
+        dispensable: &BTreeSet<StepId>,
+    ) -> Result<()> {
         for step in self.waiting.clone() {
             let inputs = &self.graph.steps[step.0].inputs;
             if inputs.iter().any(|input| self.lost.contains(input)) {
                 self.lose(step);
                 continue;
             }
+            let inherited = self.graph.inherited(step, &self.finished);
+            if let Some(failure) = inherited.filter(Outcome::is_failure) {
+                self.finish(step, failure)?;
+                continue;
+            }
             let started = !inputs.iter().any(|input| self.waiting.contains(input));
             let Some(job) = self.jobs.get(&step).filter(|_| started).cloned() else {
                 continue;
             };
-            if let Some(outcome) = self.lease.read_receipt(step) {
+            let mut receipt = self.lease.read_receipt(step);
+            // A failure waits for its job's end, so that it is reported with the whole log.
+            if let Some(outcome) = receipt.take_if(|outcome| !outcome.is_failure()) {
                 self.finish(step, outcome)?;
             } else if let Some(state) = statuses.and_then(|statuses| self.bad_end(&job, statuses)) {
                 let failure = format!("{}: {}", self.graph.name(step), self.failure(&job, state));
                 self.tell(failure.clone())?;
-                self.failures.push(failure);
-                self.lose(step);
+                if dispensable.contains(&step) {
+                    let killed = || Outcome::Failed(format!("job {job} ended {state}"));
+                    self.finish(step, receipt.unwrap_or_else(killed))?;
+                } else {
+                    self.failures.push(failure);
+                    self.lose(step);
+                }
             }
         }
         Ok(())

@@ -3,7 +3,7 @@
 //! A key may depend on a GPU that only the job sees. So each finished step leaves a receipt with
 //! its key, and whoever needs its output follows that.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -17,6 +17,7 @@ enum Receipt {
     Ran(String),
     Cached(String),
     Unavailable(String),
+    Failed(String),
 }
 
 impl Lease<'_> {
@@ -32,6 +33,7 @@ impl Lease<'_> {
             Outcome::Ran(output) => Receipt::Ran(output.key().into()),
             Outcome::Cached(output) => Receipt::Cached(output.key().into()),
             Outcome::Unavailable(reason) => Receipt::Unavailable(reason.clone()),
+            Outcome::Failed(reason) => Receipt::Failed(reason.clone()),
         };
         files::write_json(&self.receipt_path(step), &receipt)
     }
@@ -42,6 +44,7 @@ impl Lease<'_> {
             Receipt::Ran(key) => Outcome::Ran(self.store.find(&key)?),
             Receipt::Cached(key) => Outcome::Cached(self.store.find(&key)?),
             Receipt::Unavailable(reason) => Outcome::Unavailable(reason),
+            Receipt::Failed(reason) => Outcome::Failed(reason),
         })
     }
 
@@ -52,7 +55,7 @@ impl Lease<'_> {
             .into_iter()
             .filter_map(|step| Some((step, self.read_receipt(step)?.output().ok()?.clone())));
         let mut cached = BTreeMap::from_iter(earlier);
-        executor::find_cached(graph, self.store, steps, &mut cached)?;
+        executor::find_cached(graph, self.store, steps, &BTreeSet::new(), &mut cached)?;
         let found = steps
             .iter()
             .filter_map(|step| Some((*step, cached.remove(step)?)));

@@ -42,6 +42,7 @@ pub use published::Published;
 pub use recorder::{Curves, DatasetFacts, Finished, Recorder, Recording};
 pub use report::{DatasetReport, ModelReport, Report};
 pub use results::{FoldRecord, PREDICTIONS, Results};
+pub use set_aside::VARIANTS;
 pub use storage::Storage;
 pub use sweep::{Point, Sweep};
 pub use sweep_report::SweepReport;

@@ -38,6 +38,12 @@ pub struct Row {
     pub export: Option<StepId>,
 }
 
+impl Row {
+    pub(super) fn is_among(&self, rows: &[Self]) -> bool {
+        (rows.iter()).any(|row| row.dataset == self.dataset && row.model == self.model)
+    }
+}
+
 impl Plan {
     pub fn new(graph: &Graph, datasets: Vec<PlannedDataset>, rows: Vec<Row>) -> Self {
         let recipes = rows.iter().map(|row| {

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::results::{AttemptRecord, DatasetRecord, FORMAT, PREDICTIONS, RowRecord, read_record};
 use super::{FoldRecord, Plan, Report, Results, Row, Study, storage};
 use crate::harness::files::Batch;
-use crate::harness::{Origin, Outcome, Output, StepId, files};
+use crate::harness::{Origin, Outcome, Output, StepFailure, StepId, Watched, files};
 use crate::report::{EVENT_FILE, event_file};
 
 /// Tables are drawn from all rows, so a run gives them at most one part in so many of its time.
@@ -49,8 +49,10 @@ pub struct Recorder<'a, S> {
     plan: &'a Plan,
     results: &'a Results,
     origin: Origin,
-    /// By data set and model, for every row of the plan: see [`RowRecord::local_files`].
-    local_files: BTreeMap<String, BTreeMap<String, String>>,
+    /// By data set and model, for every row of the plan that reads the user's files.
+    watched: BTreeMap<(String, String), Watched>,
+    /// The records of the rows that are not to be run, and whose local files have been edited.
+    doubted: Vec<(&'a Row, RowRecord<S>)>,
     waiting: Vec<Row>,
     /// The steps that those rows are made from.
     wanted: BTreeSet<StepId>,
@@ -69,48 +71,81 @@ impl<'a, S: Study> Recorder<'a, S> {
         results: &'a Results,
         rows: Vec<Row>,
         origin: Origin,
-        watched: impl Fn(&Row) -> Option<String>,
+        watched: impl Fn(&Row) -> Option<Watched>,
     ) -> Result<Self> {
-        let mut local_files = BTreeMap::<_, BTreeMap<_, _>>::new();
-        for row in &plan.rows {
-            let of_dataset = local_files.entry(row.dataset.clone()).or_default();
-            of_dataset.extend(watched(row).map(|digest| (row.model.clone(), digest)));
-        }
         if results.folder.exists() {
             let _lock = results.lock()?;
-            Report::read(experiment, plan, results)?;
+            Report::read_before(&rows, experiment, plan, results)?;
         }
-        let wanted = rows.iter().flat_map(|row| {
-            row.folds
-                .iter()
-                .chain(&row.inputs)
-                .chain([&row.dataset_step])
-        });
-        Ok(Self {
+        let mut recorder = Self {
             experiment,
             plan,
             results,
             origin,
-            local_files,
-            wanted: wanted.copied().collect(),
-            waiting: rows,
+            watched: BTreeMap::new(),
+            doubted: Vec::new(),
+            wanted: BTreeSet::new(),
+            waiting: Vec::new(),
             finished: BTreeMap::new(),
             tables_lag: false,
             next_tables: Instant::now(),
             has_recorded: false,
-        })
+        };
+        for row in &plan.rows {
+            let Some(now) = watched(row) else { continue };
+            let is_passed_over =
+                !row.is_among(&rows) && rows.iter().any(|other| other.dataset == row.dataset);
+            if is_passed_over
+                && let Some(record) = read_record::<RowRecord<S>>(&results.provenance_path(row))?
+                && record.local_contents.is_some()
+                && record.local_files.as_ref() != Some(&now.fingerprint)
+            {
+                recorder.doubted.push((row, record));
+            }
+            recorder
+                .watched
+                .insert((row.dataset.clone(), row.model.clone()), now);
+        }
+        recorder.wanted = rows.iter().flat_map(|row| recorder.steps_of(row)).collect();
+        recorder.waiting = rows;
+        Ok(recorder)
     }
 
-    /// Takes note of a finished step, and records each row that it completes.
-    pub fn finish(&mut self, step: StepId, outcome: &Outcome) -> Result<()> {
+    /// The steps that must be run too, since they tell whether an edit has outdated the other rows.
+    pub fn checks(&self) -> impl Iterator<Item = StepId> {
+        self.doubted.iter().flat_map(|(row, _)| self.readers(row))
+    }
+
+    /// Takes note of a finished step, and records each row that it completes. Returns a line for
+    /// each older row that this moves.
+    pub fn finish(&mut self, step: StepId, outcome: &Outcome) -> Result<Vec<String>> {
+        let mut moves = Vec::new();
         if self.wanted.contains(&step) {
             self.finished.insert(step, outcome.clone());
-            self.record_complete_rows()?;
+            moves = self.record_complete_rows()?;
         }
         if Instant::now() >= self.next_tables {
             self.update_tables()?;
         }
-        Ok(())
+        Ok(moves)
+    }
+
+    /// Takes note of the failure that ended the run. If that is a data set's own, and its settings
+    /// once made it, its rows are not current any more. Returns a line for each that moves.
+    pub fn abandon(&mut self, failure: &StepFailure) -> Result<Vec<String>> {
+        let mut moves = Vec::new();
+        for row in (self.waiting.iter()).filter(|row| row.dataset_step == failure.step) {
+            let _lock = self.results.lock()?;
+            if self
+                .results
+                .dataset_as_last_made::<S>(self.plan, &row.dataset)?
+                .is_some()
+            {
+                moves.extend(self.record_failed_dataset(row, &failure.reason)?);
+                self.has_recorded = true;
+            }
+        }
+        Ok(moves)
     }
 
     /// Whether any row was recorded, so that tables and figures must be drawn however the run ends.
@@ -123,35 +158,56 @@ impl<'a, S: Study> Recorder<'a, S> {
         if std::mem::take(&mut self.tables_lag) {
             let _lock = self.results.lock()?;
             let start = Instant::now();
-            Report::read(self.experiment, self.plan, self.results)?.write_tables()?;
+            Report::read_before(&self.waiting, self.experiment, self.plan, self.results)?
+                .write_tables()?;
             self.next_tables = start + start.elapsed() * TABLE_PARTS;
         }
         Ok(())
     }
 
-    fn record_complete_rows(&mut self) -> Result<()> {
-        let complete = |row: &mut Row| {
-            let mut steps = row
-                .folds
-                .iter()
-                .chain(&row.inputs)
-                .chain([&row.dataset_step]);
-            steps.all(|step| self.finished.contains_key(step))
-        };
-        let rows: Vec<_> = self.waiting.extract_if(.., complete).collect();
-        for row in &rows {
-            let _lock = self.results.lock()?;
-            self.record_outcome(row)?;
-            (self.tables_lag, self.has_recorded) = (true, true);
-        }
-        Ok(())
+    /// The steps that must finish before a row is recorded.
+    fn steps_of(&self, row: &Row) -> impl Iterator<Item = StepId> {
+        let own = row
+            .folds
+            .iter()
+            .chain(&row.inputs)
+            .chain([&row.dataset_step]);
+        own.copied().chain(self.readers(row)).chain(self.checks())
     }
 
-    fn record_outcome(&self, row: &Row) -> Result<()> {
-        let dataset = match self.finished[&row.dataset_step].output() {
-            Ok(dataset) => dataset,
-            Err(reason) => return self.record_not_run(row, reason),
+    fn record_complete_rows(&mut self) -> Result<Vec<String>> {
+        let is_complete = |row: &Row| {
+            self.steps_of(row)
+                .all(|step| self.finished.contains_key(&step))
         };
+        let (complete, waiting): (Vec<_>, _) = self.waiting.iter().cloned().partition(is_complete);
+        self.waiting = waiting;
+        let mut moves = Vec::new();
+        for row in &complete {
+            let _lock = self.results.lock()?;
+            match &self.finished[&row.dataset_step] {
+                Outcome::Ran(dataset) | Outcome::Cached(dataset) => {
+                    moves.extend(
+                        self.results
+                            .bring_back_after_failure(self.plan, &row.dataset)?,
+                    );
+                    self.record_outcome(row, dataset)?;
+                }
+                Outcome::Unavailable(reason) => self.record_not_run(row, reason)?,
+                Outcome::Failed(reason) => moves.extend(self.record_failed_dataset(row, reason)?),
+            }
+            (self.tables_lag, self.has_recorded) = (true, true);
+        }
+        Ok(moves)
+    }
+
+    fn record_failed_dataset(&self, row: &Row, reason: &str) -> Result<Option<String>> {
+        let moved = self.results.set_aside_after_failure::<S>(self.plan, row)?;
+        self.record_not_run(row, reason)?;
+        Ok(moved)
+    }
+
+    fn record_outcome(&self, row: &Row, dataset: &Output) -> Result<()> {
         let facts = S::describe_dataset(dataset)?;
         self.record_dataset(&row.dataset, &facts)?;
         let outputs = |steps: &[StepId]| {
@@ -173,11 +229,23 @@ impl<'a, S: Study> Recorder<'a, S> {
     }
 
     fn record_dataset(&self, name: &str, facts: &DatasetFacts<S::Census>) -> Result<()> {
+        let rows = self.plan.rows.iter().filter(|row| row.dataset == name);
+        let local_files =
+            rows.filter_map(|row| Some((row.model.clone(), self.local_files_of(row)?)));
+        let mut local_files = BTreeMap::from_iter(local_files);
+        for (row, record) in self.doubted.iter().filter(|(row, _)| row.dataset == name) {
+            if let Some(fingerprint) = &record.local_files
+                && record.local_contents == self.local_contents_of(row)
+            {
+                local_files.insert(row.model.clone(), fingerprint.clone());
+            }
+        }
         let record = DatasetRecord {
             format: FORMAT,
             digest: facts.digest.clone(),
             census: &facts.census,
-            local_files: self.local_files[name].clone(),
+            local_files,
+            has_failed_since: false,
             experiment: self.experiment.with_only(None),
         };
         files::write_json(&self.results.dataset_path(name), &record)
@@ -209,6 +277,7 @@ impl<'a, S: Study> Recorder<'a, S> {
                 origin: self.origin.clone(),
                 dataset_digest: facts.digest,
                 local_files: self.local_files_of(row),
+                local_contents: self.local_contents_of(row),
                 checksums: facts.checksums,
                 folds: recording.folds,
                 experiment: self.experiment.with_only(Some(&row.model)),
@@ -248,7 +317,21 @@ impl<'a, S: Study> Recorder<'a, S> {
         batch.commit()
     }
 
+    fn watched_by(&self, row: &Row) -> Option<&Watched> {
+        self.watched.get(&(row.dataset.clone(), row.model.clone()))
+    }
+
+    fn readers(&self, row: &Row) -> impl Iterator<Item = StepId> {
+        (self.watched_by(row).into_iter()).flat_map(|watched| watched.readers.iter().copied())
+    }
+
     fn local_files_of(&self, row: &Row) -> Option<String> {
-        self.local_files[&row.dataset].get(&row.model).cloned()
+        Some(self.watched_by(row)?.fingerprint.clone())
+    }
+
+    fn local_contents_of(&self, row: &Row) -> Option<String> {
+        let readers = self.watched_by(row)?.readers.iter();
+        let digests = readers.map(|step| Some(self.finished[step].output().ok()?.digest()));
+        Some(files::digest(&digests.collect::<Option<BTreeSet<_>>>()?))
     }
 }

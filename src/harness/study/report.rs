@@ -44,6 +44,17 @@ impl<S: Study> DatasetReport<S> {
 
 impl<'a, S: Study> Report<'a, S> {
     pub fn read(experiment: &'a S, plan: &Plan, results: &'a Results) -> Result<Self> {
+        Self::read_before(&[], experiment, plan, results)
+    }
+
+    /// Reads the results while the `coming` rows are still to be recorded. Damage to their files is
+    /// no error, since the run is about to replace them.
+    pub(super) fn read_before(
+        coming: &[Row],
+        experiment: &'a S,
+        plan: &Plan,
+        results: &'a Results,
+    ) -> Result<Self> {
         let mut datasets = Vec::new();
         for dataset in plan.datasets() {
             let record = results.dataset::<S>(plan, &dataset.name)?;
@@ -53,7 +64,10 @@ impl<'a, S: Study> Report<'a, S> {
                 let record = read_record::<RowRecord<S>>(&results.provenance_path(row))?;
                 let measured = match (missing, census.as_ref().zip(record)) {
                     (None, Some((census, record))) => {
-                        Ok(experiment.measure(results, row, census, &record.folds)?)
+                        match experiment.measure(results, row, census, &record.folds) {
+                            Err(_) if row.is_among(coming) => Err("its files are damaged".into()),
+                            measured => Ok(measured?),
+                        }
                     }
                     (reason, _) => Err(reason.unwrap_or_default()),
                 };

@@ -28,8 +28,12 @@ pub(super) struct DatasetRecord<S, Census> {
     pub digest: String,
     pub census: Census,
     /// Each model's [`RowRecord::local_files`] at the last run, whether or not that ran the model.
+    /// A model keeps its row's value if the files changed in nothing that it takes from them.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub local_files: BTreeMap<String, String>,
+    /// A later run with the same settings could not make the data set, so this is no longer it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_failed_since: bool,
     /// With no models.
     pub experiment: S,
 }
@@ -45,6 +49,9 @@ pub(super) struct RowRecord<S> {
     /// A digest of what the user's files gave it beside its samples: a checkpoint, or more code.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub local_files: Option<String>,
+    /// A digest of what was taken from those files, which many an edit leaves as it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub local_contents: Option<String>,
     /// Of each project in the data set.
     pub checksums: BTreeMap<String, String>,
     pub folds: Vec<FoldRecord>,
@@ -93,6 +100,15 @@ impl Results {
         }
     }
 
+    /// The results in a folder inside this one, which holds its own figures.
+    pub(super) fn part(&self, folder: PathBuf) -> Self {
+        Self {
+            figures: folder.join("figures"),
+            folder,
+            ..self.clone()
+        }
+    }
+
     /// Makes the whole spec's folder, and keeps other runs on this machine out of it while the lock lives.
     /// Only Unix can lock a folder.
     pub fn lock(&self) -> Result<Option<File>> {
@@ -136,8 +152,18 @@ impl Results {
         self.folder.join(folder).join(&row.dataset).join(file)
     }
 
-    /// The record of a data set, if it was made with the plan's settings.
+    /// The record of a data set, if it is what the plan's settings gave at the last run.
     pub(super) fn dataset<S: Study>(
+        &self,
+        plan: &Plan,
+        dataset: &str,
+    ) -> Result<Option<DatasetRecord<S, S::Census>>> {
+        let record = self.dataset_as_last_made::<S>(plan, dataset)?;
+        Ok(record.filter(|record| !record.has_failed_since))
+    }
+
+    /// The record of a data set, if it was made with the plan's settings.
+    pub(super) fn dataset_as_last_made<S: Study>(
         &self,
         plan: &Plan,
         dataset: &str,
@@ -193,21 +219,24 @@ impl Results {
                 None => {}
             }
         }
-        // The first release kept a reason without its settings, and such a one is taken on trust.
-        let attempt = read_record::<AttemptRecord<S>>(&self.attempt_path(row))?;
-        let attempt_holds = attempt.is_none_or(|tried| {
-            outdated(
-                &tried.experiment,
-                tried.dataset_digest.as_ref(),
-                &tried.local_files,
-            )
-            .is_none()
-        });
         let not_run = self.not_run_path(row);
-        Ok(Some(match attempt_holds && not_run.exists() {
-            true => files::read_text(&not_run)?.trim().into(),
-            false => reason.into(),
-        }))
+        if !not_run.exists() {
+            return Ok(Some(reason.into()));
+        }
+        // The first release kept a reason without its settings, so it may be of other ones.
+        let Some(tried) = read_record::<AttemptRecord<S>>(&self.attempt_path(row))? else {
+            let file = format!("{NOT_RUN}/{}/{}.txt", row.dataset, row.model);
+            return Ok(Some(format!(
+                "{reason}; {file} tells of an attempt with unknown settings"
+            )));
+        };
+        let samples = tried.dataset_digest.as_ref();
+        Ok(Some(
+            match outdated(&tried.experiment, samples, &tried.local_files) {
+                None => files::read_text(&not_run)?.trim().into(),
+                Some(_) => reason.into(),
+            },
+        ))
     }
 }
 

@@ -2,9 +2,11 @@
 //!
 //! Recorded predictions are work, so those that an edit of the spec leaves behind move to
 //! `set-aside/`, and move back when the edit is undone. What was drawn from them is removed.
+//! So it is with the rows of a data set that can no longer be made, until it can.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::iter::once;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -13,19 +15,35 @@ use super::history::row_files;
 use super::results::{CURVES, DATASETS, NOT_RUN, PROVENANCE};
 use super::sweep::POINTS;
 use super::{
-    DatasetReport, ModelReport, Plan, Report, Results, Study, Sweep, storage, sweep_report,
+    DatasetReport, ModelReport, Plan, Report, Results, Row, Study, Sweep, storage, sweep_report,
 };
 use crate::harness::files::{self, Batch};
 
 pub(super) const SET_ASIDE: &str = "set-aside";
+/// The folder that holds the results of the runs with `--set`.
+pub const VARIANTS: &str = "variants";
 
 /// The names of some models, by data set.
 type Rows = BTreeMap<String, BTreeSet<String>>;
 
 impl Results {
-    /// Moves back what was set aside and the spec has again. Returns a line for each move.
-    pub fn bring_back<S: Study>(&self, sweep: &Sweep<S>) -> Result<Vec<String>> {
-        let (_lock, mut notes) = (self.lock()?, Vec::new());
+    /// Moves back what the spec has again, and sets aside what it no longer has. Returns a line for
+    /// each move.
+    pub fn reconcile<S: Study>(&self, sweep: &Sweep<S>) -> Result<Vec<String>> {
+        if !self.folder.exists() {
+            return Ok(Vec::new());
+        }
+        let _lock = self.lock()?;
+        Ok([
+            self.bring_back(sweep)?,
+            self.set_aside(sweep)?,
+            self.reconcile_variants(sweep)?,
+        ]
+        .concat())
+    }
+
+    fn bring_back<S: Study>(&self, sweep: &Sweep<S>) -> Result<Vec<String>> {
+        let mut notes = Vec::new();
         for point in &sweep.points {
             let folder = point.results(self).folder;
             if folder != self.folder && !folder.exists() && self.point_aside(&folder).exists() {
@@ -35,34 +53,13 @@ impl Results {
                     folder.display()
                 ));
             }
-            let (aside, present) = (folder.join(SET_ASIDE), recorded_rows(&folder));
-            let wanted = planned_rows(&point.experiment);
-            for (dataset, models) in recorded_rows(&aside) {
-                if wanted.contains_key(&dataset) && !dataset_file(&folder, &dataset).exists() {
-                    move_files(
-                        &[dataset_file(Path::new(""), &dataset)],
-                        &aside,
-                        &folder,
-                        &folder,
-                    )?;
-                }
-                for model in &models {
-                    if holds(&wanted, &dataset, model) && !holds(&present, &dataset, model) {
-                        move_row(&dataset, model, &aside, &folder, &folder)?;
-                        notes.push(format!(
-                            "brought back {dataset}/{model} to {}, since the spec has it again",
-                            folder.display()
-                        ));
-                    }
-                }
-            }
+            notes.extend(bring_rows_back(&folder, &planned_rows(&point.experiment))?);
         }
         Ok(notes)
     }
 
-    /// Sets aside the rows and points that the spec no longer has. Returns a line for each move.
-    pub fn set_aside<S: Study>(&self, sweep: &Sweep<S>) -> Result<Vec<String>> {
-        let (_lock, mut notes) = (self.lock()?, Vec::new());
+    fn set_aside<S: Study>(&self, sweep: &Sweep<S>) -> Result<Vec<String>> {
+        let mut notes = Vec::new();
         let first = &sweep.points[0].experiment;
         let wanted = sweep.plain().map(planned_rows).unwrap_or_default();
         notes.extend(self.set_rows_aside(first, &wanted)?);
@@ -89,6 +86,85 @@ impl Results {
                 "the spec no longer has this point, so it is set aside as {}; undo the edit to bring it back",
                 aside.display()
             ));
+        }
+        Ok(notes)
+    }
+
+    /// Makes the variants follow the spec in the names that it has lost or regained. Their other
+    /// names may come from their `--set`, so those stay.
+    fn reconcile_variants<S: Study>(&self, sweep: &Sweep<S>) -> Result<Vec<String>> {
+        let variants = BTreeSet::from_iter(children(&self.folder.join(VARIANTS)));
+        if variants.is_empty() {
+            return Ok(Vec::new());
+        }
+        let wanted = merged(sweep.experiments().into_iter().map(planned_rows));
+        let own_parts = with_points(&self.folder).map(|part| part.join(SET_ASIDE));
+        let parts = own_parts.chain(children(&self.folder.join(SET_ASIDE).join(POINTS)));
+        let past = merged(parts.map(|part| recorded_rows(&part)));
+        let has_model =
+            |rows: &Rows, model: &String| rows.values().any(|models| models.contains(model));
+        let mut notes = Vec::new();
+        for variant in variants {
+            for part in with_points(&variant) {
+                notes.extend(bring_rows_back(&part, &wanted)?);
+                let mut kept = recorded_rows(&part);
+                kept.retain(|dataset, models| {
+                    models.retain(|model| has_model(&wanted, model) || !has_model(&past, model));
+                    wanted.contains_key(dataset) || !past.contains_key(dataset)
+                });
+                let unwanted = unwanted_rows(&part, &kept);
+                if part != variant && !unwanted.is_empty() {
+                    sweep_report::remove(&self.part(variant.clone()), unwanted.keys())?;
+                }
+                notes.extend(
+                    self.part(part)
+                        .set_rows_aside(&sweep.points[0].experiment, &kept)?,
+                );
+            }
+        }
+        Ok(notes)
+    }
+
+    /// Sets aside a row whose data set has failed with the very settings that once made it. Its
+    /// samples must have changed, so no row of that data set counts as current any more.
+    pub(super) fn set_aside_after_failure<S: Study>(
+        &self,
+        plan: &Plan,
+        row: &Row,
+    ) -> Result<Option<String>> {
+        let Some(mut record) = self.dataset_as_last_made::<S>(plan, &row.dataset)? else {
+            return Ok(None);
+        };
+        record.has_failed_since = true;
+        files::write_json(&self.dataset_path(&row.dataset), &record)?;
+        let (Row { dataset, model, .. }, folder) = (row, &self.folder);
+        if !has_run(folder, dataset, model) {
+            return Ok(None);
+        }
+        let aside = folder.join(SET_ASIDE);
+        move_row(dataset, model, folder, &aside, folder)?;
+        Ok(Some(format!(
+            "the earlier run of {dataset}/{model} is set aside in {}, until its data set can be made again",
+            aside.display()
+        )))
+    }
+
+    /// Undoes [`Self::set_aside_after_failure`] for all rows of a data set that has been made again.
+    pub(super) fn bring_back_after_failure(
+        &self,
+        plan: &Plan,
+        dataset: &str,
+    ) -> Result<Vec<String>> {
+        let (folder, aside) = (&self.folder, self.folder.join(SET_ASIDE));
+        let mut notes = Vec::new();
+        for Row { model, .. } in plan.rows.iter().filter(|row| row.dataset == dataset) {
+            if has_run(&aside, dataset, model) && !has_run(folder, dataset, model) {
+                move_row(dataset, model, &aside, folder, folder)?;
+                notes.push(format!(
+                    "brought back {dataset}/{model} to {}, since its data set has been made again",
+                    folder.display()
+                ));
+            }
         }
         Ok(notes)
     }
@@ -149,6 +225,48 @@ impl Results {
     }
 }
 
+fn bring_rows_back(folder: &Path, wanted: &Rows) -> Result<Vec<String>> {
+    let (aside, present) = (folder.join(SET_ASIDE), recorded_rows(folder));
+    let mut notes = Vec::new();
+    for (dataset, models) in recorded_rows(&aside) {
+        if wanted.contains_key(&dataset) && !dataset_file(folder, &dataset).exists() {
+            move_files(
+                &[dataset_file(Path::new(""), &dataset)],
+                &aside,
+                folder,
+                folder,
+            )?;
+        }
+        for model in &models {
+            if holds(wanted, &dataset, model) && !holds(&present, &dataset, model) {
+                move_row(&dataset, model, &aside, folder, folder)?;
+                notes.push(format!(
+                    "brought back {dataset}/{model} to {}, since the spec has it again",
+                    folder.display()
+                ));
+            }
+        }
+    }
+    Ok(notes)
+}
+
+fn with_points(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    once(folder.to_owned()).chain(children(&folder.join(POINTS)))
+}
+
+fn merged(parts: impl Iterator<Item = Rows>) -> Rows {
+    let mut rows = Rows::new();
+    for (dataset, models) in parts.flatten() {
+        rows.entry(dataset).or_default().extend(models);
+    }
+    rows
+}
+
+fn has_run(folder: &Path, dataset: &str, model: &str) -> bool {
+    let provenance = folder.join(PROVENANCE).join(dataset);
+    storage::locate(&provenance.join(format!("{model}.json"))).exists()
+}
+
 fn holds(rows: &Rows, dataset: &str, model: &str) -> bool {
     rows.get(dataset)
         .is_some_and(|models| models.contains(model))
@@ -205,6 +323,10 @@ fn move_row(dataset: &str, model: &str, from: &Path, to: &Path, root: &Path) -> 
     // The provenance comes last, since it is what makes the row count as recorded.
     let mut kinds = Vec::from_iter(kinds);
     kinds.sort_by_key(|kind| kind == Path::new(PROVENANCE));
+    // A mere reason for not running must never replace predictions.
+    if !has_run(from, dataset, model) && has_run(to, dataset, model) {
+        kinds = vec![NOT_RUN.into()];
+    }
     let mut names = Vec::new();
     for kind in kinds {
         for extension in ["csv", "json", "txt"] {

@@ -18,9 +18,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use walkdir::WalkDir;
 
-use crate::harness::{Document, files};
+use crate::harness::files;
 
-const KEY: &str = "storage";
 const EXTENSION: &str = "bz2";
 const SAMPLES: &str = "samples";
 /// A small file can expand without end, so none is read past this size, or written.
@@ -43,16 +42,6 @@ pub enum Storage {
 pub(super) type Contents = Vec<(PathBuf, Vec<u8>)>;
 
 impl Storage {
-    /// Takes the key out of a document, since it is no part of the experiment. It is not inherited,
-    /// so that whoever extends one of our specs still gets plain files.
-    pub(super) fn take(document: &mut Document) -> Result<Self> {
-        let root = document.root();
-        let place = root.at(KEY).label();
-        let is_own = place.starts_with("--set") || place.starts_with(&format!("{}:", root.label()));
-        let storage = document.take(KEY)?;
-        Ok(if is_own { storage } else { Self::default() })
-    }
-
     /// Returns a table as it will be read back. Its first `sample_columns` never change.
     pub(super) fn round(self, csv: &[u8], sample_columns: usize) -> Result<Vec<u8>> {
         let decimals = match self {
@@ -173,24 +162,22 @@ pub fn locate(path: &Path) -> PathBuf {
 /// Reads a recorded file in whichever way it is kept. A table comes back with all its columns.
 pub fn read(path: &Path) -> Result<String> {
     let path = locate(path);
-    if !is_compressed(&path) {
-        return files::read_text(&path);
-    }
-    let text = decompress(&path)?;
+    let text = read_as_stored(&path)?;
     let Some((link, scores)) = split_link(&text) else {
         return Ok(text);
     };
     let whole_path = fs::canonicalize(&path)?;
-    let mut candidates = whole_path.ancestors().map(|folder| folder.join(link));
+    let mut candidates =
+        (whole_path.ancestors()).map(|folder| locate(&plain_path(&folder.join(link))));
     let samples_path = candidates
         .find(|candidate| candidate.exists())
         .with_context(|| {
             format!(
-                "the samples of {} are in {link}, which no folder above it has; restore that file",
+                "the samples of {} are in {link}, which no folder above it has; restore that file, or make it again with a `catchwise run` that includes this row",
                 path.display()
             )
         })?;
-    let samples = decompress(&samples_path)?;
+    let samples = read_as_stored(&samples_path)?;
     let join = || {
         let (samples, scores) = (rows(samples.as_bytes())?, rows(scores.as_bytes())?);
         ensure!(
@@ -208,7 +195,11 @@ pub fn read(path: &Path) -> Result<String> {
     join().with_context(|| damaged(&path))
 }
 
-fn decompress(path: &Path) -> Result<String> {
+/// Decompresses a file if need be, but does not follow its first line to its samples.
+fn read_as_stored(path: &Path) -> Result<String> {
+    if !is_compressed(path) {
+        return files::read_text(path);
+    }
     let file = fs::File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
     let mut bytes = Vec::new();
     MultiBzDecoder::new(file)
@@ -233,6 +224,7 @@ fn damaged(path: &Path) -> String {
 /// Splits a table into the name of its samples' file and the rest, if it has such a file.
 fn split_link(text: &str) -> Option<(&str, &str)> {
     let (link, rest) = text.strip_prefix("# ")?.split_once('\n')?;
+    let link = link.trim_end();
     is_samples_file(link).then_some((link, rest))
 }
 
@@ -256,8 +248,8 @@ pub(super) fn remove_unused_samples(root: &Path) -> Result<()> {
     {
         // What cannot be read may name any of them, so all must stay.
         let Ok(entry) = entry else { return Ok(()) };
-        if is_compressed(entry.path()) {
-            let Ok(text) = decompress(entry.path()) else {
+        if plain_path(entry.path()).extension() == Some("csv".as_ref()) {
+            let Ok(text) = read_as_stored(entry.path()) else {
                 return Ok(());
             };
             if let Some((link, _)) = split_link(&text) {

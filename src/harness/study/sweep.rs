@@ -36,7 +36,7 @@ impl<S: Study> Sweep<S> {
     pub fn read(mut document: Document, path: &Path) -> Result<Self> {
         document.take::<Option<String>>("study")?;
         let slurm = SlurmSpec::take(&mut document)?;
-        let storage = Storage::take(&mut document)?;
+        let storage = document.take("storage")?;
         let swept = document.points()?;
         let name = swept.metric.as_deref().unwrap_or(S::HEADLINE);
         let names = Vec::from_iter(S::metrics().iter().map(|metric| metric.name));
@@ -85,14 +85,7 @@ impl<S> Point<S> {
         if self.settings.is_empty() {
             return whole.clone();
         }
-        let folder = whole
-            .folder
-            .join(POINTS)
-            .join(files::folder_name(&self.settings));
-        Results {
-            figures: folder.join("figures"),
-            folder,
-            ..whole.clone()
-        }
+        let name = files::folder_name(&self.settings);
+        whole.part(whole.folder.join(POINTS).join(name))
     }
 }
