@@ -13,8 +13,18 @@ large_model=${GPU_CHECK_LARGE_MODEL:-encoder-12}
 folds=${GPU_CHECK_FOLDS:-10}
 limit=${GPU_CHECK_SECONDS:-570}
 
+refuse() {
+    echo "$1" >&2
+    exit 2
+}
+
 pack=$(realpath "$1") archive=$(realpath -m "$2")
-mkdir -p "$(dirname "$archive")" && touch "$archive.part" && folder=$(mktemp -d) || exit 2
+[[ $archive == *.tar.gz && ! -d $archive ]] || refuse "$2 cannot take the results; name a file that ends in .tar.gz"
+folder=$(mktemp -d) || exit 2
+trap 'rm -rf "$folder"' EXIT
+tar --extract --file "$pack" --directory "$folder" && [[ -x $folder/catchwise && -f $folder/options ]] ||
+    refuse "$1 is not a pack; make one with \`just gpu-pack\`"
+mkdir -p "$(dirname "$archive")" && touch "$archive.part" || refuse "cannot write $2; name a file in another folder"
 lengths=$(realpath -m "${GPU_CHECK_LENGTHS:-$folder/benches/peer/lengths.txt}")
 out=$folder/gpu-results
 mkdir -p "$out/logs"
@@ -30,20 +40,22 @@ finish() {
     fi
 }
 trap finish EXIT
-trap 'exit 130' INT TERM
+trap 'kill $(jobs -p) 2>/dev/null; exit 130' INT TERM
 
-tar --extract --file "$pack" --directory "$folder" && cd "$folder" && mapfile -d '' options <options || exit 2
+cd "$folder" && mapfile -d '' options <options || exit 2
 CATCHWISE_COMMIT=$(<commit)
 export CATCHWISE_COMMIT PYTHONUNBUFFERED=1
 failed=()
 
-# step NAME COMMAND...
+# step NAME SECONDS COMMAND...: a step has a limit of its own, so that one which hangs does not cost all the time.
 step() {
-    local name=$1 start=$SECONDS status
-    shift
+    local name=$1 seconds=$2 start=$SECONDS status
+    shift 2
+    seconds=$((seconds < limit - start ? seconds : limit - start))
     echo "== $name"
-    # To `timeout`, 0 would mean no limit.
-    timeout --foreground --kill-after 3 $((limit > SECONDS ? limit - SECONDS : 1)) "$@" 2>&1 | tee "$out/logs/$name.log"
+    # To `timeout`, 0 would mean no limit. Waiting for a job lets a signal through at once.
+    timeout --kill-after 3 $((seconds > 0 ? seconds : 1)) "$@" > >(tee "$out/logs/$name.log") 2>&1 &
+    wait $!
     status=$?
     echo "== $name: status $status after $((SECONDS - start)) seconds" | tee -a "$out/logs/steps.log"
     [[ $status == 0 ]] || failed+=("$name")
@@ -53,28 +65,33 @@ step() {
 # train NAME THREADS: runs the experiment with no trained step cached.
 train() {
     cp -r cache "cache-$1"
-    step "$1" ./catchwise run experiments/table2-gpu.toml --device cuda --cache "cache-$1" --out "$out/$1" --threads "$2" "${options[@]}"
+    step "$1" 150 ./catchwise run experiments/table2-gpu.toml --device cuda --cache "cache-$1" --out "$out/$1" --threads "$2" "${options[@]}"
 }
 
 command -v nvidia-smi >/dev/null && nvidia-smi >"$out/logs/nvidia-smi.log"
 # The speed of wrong kernels is of no interest.
-step doctor ./catchwise doctor --device cuda || exit 1
-
+step doctor 240 ./catchwise doctor --device cuda || exit 1
 train side-by-side "$folds"
-train one-by-one 1
-step same-predictions diff -rq "$out"/{side-by-side,one-by-one}/predictions
 
 bench=(./catchwise bench --device cuda --lengths "$lengths")
-step bench-alone "${bench[@]}" --models "$small_models,$large_model"
-step bench-side-by-side "${bench[@]}" --models "$small_models" --threads "$folds"
+step bench-alone 90 "${bench[@]}" --models "$small_models,$large_model"
+step bench-side-by-side 90 "${bench[@]}" --models "$small_models" --threads "$folds"
 if python3 -c 'import sys, torch; sys.exit(not torch.cuda.is_available())' 2>/dev/null; then
+    # Each model has a process of its own, since a graph that cannot be captured may spoil the whole context.
     peer=(python3 benches/peer/torch_gpu.py --lengths "$lengths")
-    step peer-small "${peer[@]}" --models "$small_models" --folds "1,$folds"
-    step peer-large "${peer[@]}" --models "$large_model"
+    step "peer-$large_model" 120 "${peer[@]}" --models "$large_model"
+    for model in ${small_models//,/ }; do
+        step "peer-$model" 120 "${peer[@]}" --models "$model" --folds "1,$folds"
+    done
 else
     echo "== peer: not run, since python3 has no PyTorch with CUDA" | tee -a "$out/logs/steps.log"
 fi
-step speeds python3 benches/gpu_table.py "$lengths" "$out"/logs/*.log
+
+train one-by-one 1
+step same-predictions 10 diff -rq "$out"/{side-by-side,one-by-one}/predictions
+# The table is worth having even when the time is up.
+limit=$((SECONDS + 10))
+step speeds 10 python3 benches/gpu_table.py "$lengths" "$out"/logs/*.log
 
 if [[ ${#failed[@]} -gt 0 ]]; then
     echo "failed: ${failed[*]}"

@@ -18,7 +18,8 @@ mine() {
 }
 
 # The usual cache keeps the wheels. It lends them to a new cache, which so gets only the steps that are needed.
-usual_cache=$(dirname "$(dirname "$(mine --step text "$@")")")
+step_folder=$(mine --step text "$@")
+usual_cache=${step_folder%/steps/*}
 mkdir "$folder/cache"
 ln -s "$usual_cache/wheels" "$folder/cache/wheels"
 for step in text dataset/pytorch dataset/tensorflow; do

@@ -23,6 +23,12 @@ echo "2 1" >"$folder/lengths.txt"
 SHIM_ARCHITECTURE=86 GPU_CHECK_SMALL_MODELS=transformer GPU_CHECK_LARGE_MODEL=bilstm GPU_CHECK_FOLDS=2 \
     GPU_CHECK_LENGTHS=$folder/lengths.txt scripts/gpu-check.sh "$folder/pack.tar.xz" "$folder/results.tar.gz"
 
+# With its arguments swapped, the script must refuse, and keep both files.
+before=$(cksum "$folder"/*.tar.*)
+scripts/gpu-check.sh "$folder/results.tar.gz" "$folder/pack.tar.xz" 2>/dev/null && exit 1
+scripts/gpu-check.sh "$folder/lengths.txt" "$folder/results.tar.gz" 2>/dev/null && exit 1
+[[ $(cksum "$folder"/*.tar.*) == "$before" ]]
+
 cd "$folder"
 tar -xzf results.tar.gz
 # There are two data sets and three models.

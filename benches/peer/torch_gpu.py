@@ -11,6 +11,7 @@ Prints a line of JSON for each model, way and number of folds, counting real tok
 import argparse
 import itertools
 import json
+import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -188,6 +189,8 @@ def main() -> None:
     parser.add_argument("--lengths", type=Path, default=Path(__file__).with_name("lengths.txt"))
     args = parser.parse_args()
     counts = [int(count) for count in args.folds.split(",")]
+    # `catchwise` asks for as many hardware queues. The driver reads this when CUDA is first used.
+    os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "32")
     torch.manual_seed(0)
     lines = args.lengths.read_text().splitlines()
     lengths = [[int(length) for length in line.split()] for line in lines]
@@ -196,7 +199,7 @@ def main() -> None:
         sizes = MODELS[name]
         batches = [Batch(batch, sizes.vocabulary) for batch in lengths]
         torch.cuda.synchronize()
-        for way in [[mode, "packed"], [mode, "padded"]] if sizes.recurrent else [[mode]]:
+        for way in [[mode, "padded"], [mode, "packed"]] if sizes.recurrent else [[mode]]:
             folds = [Fold(sizes, way, batches) for _ in range(max(counts))]
             for count in counts:
                 speed = round(tokens_per_step * steps_per_second(folds[:count]))

@@ -19,7 +19,7 @@ const LARGEST_BATCH: usize = 1024;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Where to train
+    /// Where to train. Of several GPUs, the first is timed
     #[arg(long, value_enum, default_value_t)]
     device: Request,
     /// Models to train side by side, as folds are. Their speeds are summed
@@ -50,6 +50,7 @@ pub fn run(args: &Args) -> Result<()> {
             .as_ref()
             .map_or(args.device, |_| Request::Cpu),
     )?;
+    let choice = choice.first_only();
     note(&choice.to_string());
     let cpu = || Cpu::named(args.instructions.as_deref());
     if let Hardware::Cpu = choice.hardware {
@@ -65,6 +66,14 @@ pub fn run(args: &Args) -> Result<()> {
     let mut precisions = choice.hardware.precisions();
     precisions.retain(|&precision| precision == Precision::F32 || device(precision).is_ok());
     if !args.precisions.is_empty() {
+        let offered = Vec::from_iter(precisions.iter().map(|precision| precision.name()));
+        ensure!(
+            args.precisions
+                .iter()
+                .all(|asked| precisions.contains(asked)),
+            "--precisions: this device has only {}",
+            offered.join(", ")
+        );
         precisions.clone_from(&args.precisions);
     }
     for precision in precisions {

@@ -69,6 +69,14 @@ pub fn choose(request: Request) -> Result<Choice> {
 }
 
 impl Choice {
+    /// Keeps only the first GPU.
+    pub fn first_only(mut self) -> Self {
+        if let Hardware::Cuda(gpus) = self.hardware {
+            self.hardware = Hardware::Cuda(&gpus[..1]);
+        }
+        self
+    }
+
     /// Passes over each GPU that fails a check. It is an error if none is left, or if the CPU fails.
     pub fn keeping(mut self, check: impl Fn(Hardware) -> Result<()>) -> Result<Self> {
         let Hardware::Cuda(gpus) = self.hardware else {

@@ -20,8 +20,8 @@ pub(super) struct Installation {
 impl Installation {
     /// Lists the installations on this machine, the most wanted first.
     pub fn all() -> Vec<Self> {
-        let folders = match env::var_os(FOLDER_VARIABLE) {
-            Some(folder) => vec![folder.into()],
+        let folders = match chosen_folder() {
+            Some(folder) => vec![folder],
             None => [wheels(), listed("LD_LIBRARY_PATH"), toolkits(), system()].concat(),
         };
         let folders = folders.iter().filter_map(|path| path.canonicalize().ok());
@@ -65,6 +65,12 @@ impl Installation {
         };
         existing(folder.join(format!("lib{library}.so.{}", self.major)))
     }
+}
+
+/// Returns the folder that the user has named, which is then the only one searched.
+pub(super) fn chosen_folder() -> Option<PathBuf> {
+    let folder = env::var_os(FOLDER_VARIABLE)?;
+    (!folder.is_empty()).then(|| folder.into())
 }
 
 fn existing(file: PathBuf) -> Result<PathBuf> {

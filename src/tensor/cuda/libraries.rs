@@ -2,7 +2,7 @@
 //!
 //! cudarc's loader cannot be told where to look, so only its types are used for these libraries.
 
-use super::installation::{FOLDER_VARIABLE, Installation};
+use super::installation::{FOLDER_VARIABLE, Installation, chosen_folder};
 use anyhow::{Result, bail, ensure};
 use cudarc::cublas::sys::{
     cublasComputeType_t, cublasGemmAlgo_t, cublasHandle_t, cublasOperation_t, cublasStatus_t,
@@ -164,7 +164,7 @@ impl Libraries {
             true => "nvidia-cuda-nvrtc-cu12 nvidia-cublas-cu12",
             false => "'nvidia-cuda-nvrtc==13.0.*' 'nvidia-cublas==13.0.*'",
         };
-        let remedy = match std::env::var_os(FOLDER_VARIABLE) {
+        let remedy = match chosen_folder() {
             Some(folder) => format!(
                 "only {} was searched, so unset {FOLDER_VARIABLE} or correct it",
                 folder.display()
