@@ -54,8 +54,8 @@ step() {
     seconds=$((seconds < limit - start ? seconds : limit - start))
     echo "== $name"
     # To `timeout`, 0 would mean no limit. Waiting for a job lets a signal through at once.
-    timeout --kill-after 3 $((seconds > 0 ? seconds : 1)) "$@" > >(tee "$out/logs/$name.log") 2>&1 &
-    wait $!
+    timeout --kill-after 3 $((seconds > 0 ? seconds : 1)) "$@" 2>&1 | tee "$out/logs/$name.log" &
+    wait %%
     status=$?
     echo "== $name: status $status after $((SECONDS - start)) seconds" | tee -a "$out/logs/steps.log"
     [[ $status == 0 ]] || failed+=("$name")
