@@ -35,7 +35,7 @@ struct Stream {
 void require_context();
 
 // memory.cpp
-// Without the checks of each access, a run is several times as quick.
+// Without the checks of each access, a whole study can run.
 extern const bool checks_memory;
 void* allocate(size_t bytes);
 void release(void* start);

@@ -27,7 +27,7 @@ struct Stop {
 // Empty once the kernel has returned.
 using Place = std::optional<Stop>;
 
-// The compiler's own `setjmp` keeps five words, and is several times as quick as the C library's.
+// The compiler's own `setjmp` keeps five words, and is quicker than the C library's.
 using Jump = void* [5];
 
 struct Fiber {
