@@ -40,6 +40,7 @@ pub struct Adam {
     device: Device,
     slots: Vec<Slot>,
     clip: f32,
+    table: cuda::Table,
 }
 
 impl Adam {
@@ -61,6 +62,7 @@ impl Adam {
             device: device.clone(),
             slots: slots.collect::<Result<_>>()?,
             clip,
+            table: cuda::Table::default(),
         })
     }
 
