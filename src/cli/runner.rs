@@ -12,7 +12,7 @@ use super::cache::Cache;
 use super::job::Frozen;
 use super::progress::Progress;
 use super::{note, print};
-use crate::hardware::{self, Choice, Compute, Hardware, PrecisionSpec, Request, self_check};
+use crate::hardware::{self, Choice, Hardware, PrecisionSpec, Request};
 use crate::harness::study::{Study, Sweep};
 use crate::harness::{self, Event, Graph, Outcome, Slurm, StepId, Store, Targets};
 
@@ -50,14 +50,12 @@ pub fn choose_hardware<'a, S: Study + 'a>(
     experiments: impl IntoIterator<Item = &'a S>,
 ) -> Result<Choice> {
     let mut choice = hardware::choose(device)?;
-    let mut checked = Vec::new();
-    for experiment in experiments {
-        let precision = Compute::new(choice.hardware, experiment.precision()).precision;
-        if !checked.contains(&precision) {
-            checked.push(precision);
-            let passing = choice.keeping(|hardware| self_check::rounded(hardware, precision));
-            choice = passing.context("training.precision")?;
-        }
+    for precision in experiments
+        .into_iter()
+        .filter_map(|experiment| experiment.precision().fixed())
+    {
+        let offering = choice.keeping(|hardware| hardware.device(precision).map(drop));
+        choice = offering.context("training.precision")?;
     }
     Ok(choice)
 }

@@ -1,14 +1,13 @@
 //! Holds some hardware's losses and gradients to those of the CPU in `f32`.
 
 use super::Hardware;
-use crate::ops::case::{Case, DROPOUT, sequences, tokens};
+use crate::ops::case::{Case, DROPOUT, RAGGED, sequences, tokens};
 use crate::ops::{self, Activation, Adam, LstmWeights, NormWeights, Pooling};
 use crate::tensor::{Device, Pass, Precision};
 use anyhow::{Context, Result, ensure};
 
 const STEPS: usize = 10;
 const THREADS: usize = 3;
-const LENGTHS: &[usize] = &[5, 1, 9, 1, 3];
 
 /// Arrays that two devices should agree on.
 type Results = Vec<Vec<f32>>;
@@ -30,28 +29,13 @@ pub fn quick(hardware: Hardware) -> Result<()> {
     Ok(())
 }
 
-/// Trains a small network in `precision`, whose kernels for tensor cores [`quick`] does not reach.
-pub fn rounded(hardware: Hardware, precision: Precision) -> Result<()> {
-    let device = hardware.device(precision)?;
-    if matches!(hardware, Hardware::Cuda(_)) && precision != Precision::F32 {
-        let name = precision.name();
-        compare(&device, precision, |device| training(device, 2))
-            .with_context(|| format!("{hardware} failed its self-check in {name}"))?;
-    }
-    Ok(())
-}
-
 /// Each check runs as it is asked for, so that a caller can show progress.
 pub fn whole(hardware: Hardware) -> Result<impl Iterator<Item = Check>> {
-    let mut ops = Vec::new();
-    for precision in hardware.precisions() {
-        let device = Device::without_recycling(hardware.backend(precision)?);
-        let cases = ops::cases().filter(move |case| case.runs_in(precision));
-        ops.push(cases.map(move |case| Check {
-            outcome: compare(&device, precision, |device| gradients(device, &case)),
-            name: format!("{}, in {}", case.name, precision.name()),
-        }));
-    }
+    let device = Device::without_recycling(hardware.backend(Precision::F32)?);
+    let ops = ops::cases().map(move |case| Check {
+        outcome: compare(&device, Precision::F32, |device| gradients(device, &case)),
+        name: case.name,
+    });
     let adam = std::iter::once_with(move || Check {
         name: "Adam".into(),
         outcome: (hardware
@@ -67,19 +51,11 @@ pub fn whole(hardware: Hardware) -> Result<impl Iterator<Item = Check>> {
             outcome: (hardware.device(precision))
                 .and_then(|device| compare(&device, precision, |device| training(device, STEPS))),
         });
-    let repeats = hardware
-        .precisions()
-        .into_iter()
-        .map(move |precision| Check {
-            name: format!(
-                "the same bits on {THREADS} threads at once in {}",
-                precision.name()
-            ),
-            outcome: repeats(hardware, precision).map(|()| 0.0),
-        });
-    Ok((ops.into_iter().flatten().chain(adam))
-        .chain(steps)
-        .chain(repeats))
+    let repeats = std::iter::once_with(move || Check {
+        name: format!("the same bits on {THREADS} threads at once"),
+        outcome: repeats(hardware).map(|()| 0.0),
+    });
+    Ok(ops.chain(adam).chain(steps).chain(repeats))
 }
 
 fn quick_cases() -> impl Iterator<Item = Case> {
@@ -89,10 +65,10 @@ fn quick_cases() -> impl Iterator<Item = Case> {
 /// Attention, a feed-forward layer and a Bi-LSTM in a row. It has no kink and no maximum, where
 /// rounding could send two devices different ways.
 fn network() -> Case {
-    let (heads, width, hidden) = (2, 16, 40);
+    let (heads, width, hidden) = (2, 10, 33);
     let (row, gates) = ((1, width), 8 * hidden);
     let shapes = [
-        &[(tokens(LENGTHS), width), (3 * width, width), (1, 3 * width)][..],
+        &[(tokens(RAGGED), width), (3 * width, width), (1, 3 * width)][..],
         &[(width, width), row, row, row],
         &[(gates, width), (gates, hidden), (1, gates)],
     ];
@@ -110,7 +86,7 @@ fn network() -> Case {
             bias,
         };
         let (sequences, gelu) = (
-            sequences(pass, LENGTHS)?,
+            sequences(pass, RAGGED)?,
             Activation::Gelu { dropout: DROPOUT },
         );
         let qkv = ops::linear(pass, x, &p[0], Some(&p[1]), Activation::Identity)?;
@@ -186,11 +162,11 @@ fn compare(
     Ok(worst)
 }
 
-fn repeats(hardware: Hardware, precision: Precision) -> Result<()> {
+fn repeats(hardware: Hardware) -> Result<()> {
     let run = || {
-        let device = hardware.device(precision)?;
+        let device = hardware.device(Precision::F32)?;
         let mut results = training(&device, STEPS)?;
-        for case in quick_cases().filter(|case| case.runs_in(precision)) {
+        for case in quick_cases() {
             results.extend(gradients(&device, &case)?);
         }
         anyhow::Ok(results)

@@ -25,10 +25,6 @@ impl Linear {
     pub fn forward(&self, pass: &mut Pass, x: &Tensor, activation: Activation) -> Result<Tensor> {
         ops::linear(pass, x, &self.weight, Some(&self.bias), activation)
     }
-
-    pub fn logits(&self, pass: &mut Pass, x: &Tensor) -> Result<Tensor> {
-        ops::logits(pass, x, &self.weight, &self.bias)
-    }
 }
 
 pub fn layer_norm(builder: &Builder, width: usize, epsilon: f32) -> Result<NormWeights> {

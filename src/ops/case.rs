@@ -2,7 +2,7 @@
 //! their gradients to central differences.
 
 use super::{Lookup, binary_cross_entropy, embedding};
-use crate::tensor::{Device, Loss, Parameter, Pass, Precision, Sequences, Tensor};
+use crate::tensor::{Device, Loss, Parameter, Pass, Sequences, Tensor};
 use anyhow::Result;
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
 
@@ -16,9 +16,6 @@ pub struct Case {
     pub name: String,
     /// Whether it runs each time that a GPU is chosen. Such cases must reach every kernel.
     pub is_quick: bool,
-    /// Whether it also runs in tf32 and bf16. Such a case has no kink and no maximum, where rounding
-    /// could send two devices different ways.
-    is_rounded: bool,
     pub(super) shapes: Vec<(usize, usize)>,
     formula: Box<Formula>,
 }
@@ -45,7 +42,6 @@ impl Case {
         Self {
             name,
             is_quick: false,
-            is_rounded: false,
             shapes: shapes.into(),
             formula: Box::new(loss),
         }
@@ -54,15 +50,6 @@ impl Case {
     pub fn quick(mut self) -> Self {
         self.is_quick = true;
         self
-    }
-
-    pub fn rounded(mut self) -> Self {
-        self.is_rounded = true;
-        self
-    }
-
-    pub fn runs_in(&self, precision: Precision) -> bool {
-        precision == Precision::F32 || self.is_rounded
     }
 
     /// The input, which is a parameter so that its gradient can be read, then the weights.

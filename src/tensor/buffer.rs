@@ -1,7 +1,7 @@
 //! Device memory that returns to its arena when the last user lets go.
 
 use super::cpu::Aligned;
-use super::cuda::{Cuda, Memory, Stored};
+use super::cuda::{Cuda, Memory};
 use super::{Backend, Device};
 use anyhow::Result;
 use std::cell::{Cell, Ref, RefCell, RefMut};
@@ -72,7 +72,6 @@ struct Lease {
     storage: Option<Storage>,
     len: usize,
     recycled: bool,
-    stored: RefCell<Stored>,
     device: Device,
 }
 
@@ -98,7 +97,6 @@ impl Buffer {
             storage: Some(storage),
             len,
             recycled,
-            stored: RefCell::default(),
             device: device.clone(),
         }))
     }
@@ -119,14 +117,6 @@ impl Buffer {
             Backend::Cuda(cuda) => cuda,
             Backend::Cpu(_) => unreachable!("GPU memory comes from a GPU"),
         }
-    }
-
-    pub(super) fn stored(&self) -> Stored {
-        self.0.stored.borrow().clone()
-    }
-
-    pub(super) fn set_stored(&self, stored: Stored) {
-        self.0.stored.replace(stored);
     }
 
     pub fn device(&self) -> &Device {
@@ -163,16 +153,12 @@ impl Buffer {
     pub fn read(&self) -> Result<Vec<f32>> {
         match self.storage() {
             Storage::Host(_) => Ok(self.host().to_vec()),
-            Storage::Cuda(memory) => {
-                self.cuda().widened(self)?;
-                self.cuda().read(memory, self.len())
-            }
+            Storage::Cuda(memory) => self.cuda().read(memory, self.len()),
         }
     }
 
     pub fn write(&self, values: &[f32]) -> Result<()> {
         assert_eq!(values.len(), self.len());
-        self.set_stored(Stored::F32);
         match self.storage() {
             Storage::Host(_) => self.host_mut().copy_from_slice(values),
             Storage::Cuda(memory) => self.cuda().write(memory, values)?,
@@ -181,7 +167,6 @@ impl Buffer {
     }
 
     pub fn clear(&self) -> Result<()> {
-        self.set_stored(Stored::F32);
         match self.storage() {
             Storage::Host(_) => self.host_mut().fill(0.0),
             Storage::Cuda(memory) => self.cuda().clear(memory, self.len())?,

@@ -2,7 +2,6 @@
 
 use super::{Buffer, Device};
 use anyhow::Result;
-use std::cmp::Reverse;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -11,15 +10,10 @@ use std::rc::Rc;
 pub struct Sequences {
     offsets: Rc<[u32]>,
     on_device: Buffer,
-    longest_first: Buffer,
-    tiles: Buffer,
     longest: usize,
 }
 
 impl Sequences {
-    /// The most tokens in one of [`Self::tiles`].
-    pub const TILE: usize = 64;
-
     /// Every length must be at least one.
     pub fn new(device: &Device, lengths: impl IntoIterator<Item = usize>) -> Result<Self> {
         let (mut offsets, mut end, mut longest) = (vec![0], 0, 0);
@@ -29,15 +23,7 @@ impl Sequences {
             longest = longest.max(length);
             offsets.push(u32::try_from(end)?);
         }
-        let mut spans = Vec::from_iter(offsets.windows(2).map(|pair| [pair[0], pair[1] - pair[0]]));
-        spans.sort_by_key(|&[_, len]| Reverse(len));
-        let tiles = spans.iter().flat_map(|&[start, len]| {
-            let positions = (0..len).step_by(Self::TILE);
-            positions.map(move |position| [start, len, position])
-        });
         Ok(Self {
-            tiles: device.upload(&Vec::from_iter(tiles))?,
-            longest_first: device.upload(&spans)?,
             on_device: device.upload(&offsets)?,
             offsets: offsets.into(),
             longest,
@@ -66,20 +52,5 @@ impl Sequences {
     /// `count() + 1` row numbers as `u32`: where each sequence starts, then where the last ends.
     pub fn offsets(&self) -> &Buffer {
         &self.on_device
-    }
-
-    /// Two `u32` for each sequence: its first row and its length. The longest come first, so that
-    /// a GPU starts them first.
-    pub fn longest_first(&self) -> &Buffer {
-        &self.longest_first
-    }
-
-    /// The same sequences cut into tiles. Each tile has a third `u32`: its first position in its sequence.
-    pub fn tiles(&self) -> &Buffer {
-        &self.tiles
-    }
-
-    pub fn tile_count(&self) -> usize {
-        self.tiles.len() / 3
     }
 }

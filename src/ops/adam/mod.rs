@@ -40,7 +40,6 @@ pub struct Adam {
     device: Device,
     slots: Vec<Slot>,
     clip: f32,
-    table: cuda::Table,
 }
 
 impl Adam {
@@ -62,7 +61,6 @@ impl Adam {
             device: device.clone(),
             slots: slots.collect::<Result<_>>()?,
             clip,
-            table: cuda::Table::default(),
         })
     }
 

@@ -21,7 +21,7 @@ fn slopes(
     let common: &[&dyn Argument] = &[&op.square, &parts];
     by_rows(cuda, op, name, &[common, more].concat())?;
     loss.clear()?;
-    cuda.add_column_sums(&parts, loss)
+    cuda.add_column_sums(&parts, None, loss)
 }
 
 pub fn cosines(cuda: &Cuda, op: &Cosines, x: &Buffer) -> Result<()> {

@@ -1,6 +1,6 @@
 // A block a row.
 extern "C" __global__ void __launch_bounds__(256)
-forward(const float* logits, const int* classes, int width, float* losses, float* slopes) {
+forward(const float* __restrict__ logits, const int* classes, int width, float* losses, float* __restrict__ slopes) {
   logits += blockIdx.x * width;
   slopes += blockIdx.x * width;
   float most = minus_infinity(), sum = 0.0f;

@@ -12,7 +12,7 @@ pub fn forward(cpu: &Cpu, op: &Linear, y: &Buffer) {
         MatrixMut::new(y, outputs),
         bias.as_deref().map_or(Start::Zero, Start::Bias),
     );
-    let mut slopes = op.saved.as_ref().map(Buffer::host_mut);
+    let mut slopes = op.slopes.as_ref().map(Buffer::host_mut);
     let (slopes, mask) = (slopes.as_deref_mut(), op.mask);
     match op.activation {
         Activation::Identity => {}
@@ -60,7 +60,7 @@ pub fn backward(cpu: &Cpu, op: &Linear, dy: &Buffer, dx: Option<&Buffer>) {
     let (inputs, outputs) = (op.weight.columns(), op.weight.rows());
     let dy = &mut *dy.host_mut();
     let mut d_bias = op.bias.as_ref().map(|bias| bias.gradient().host_mut());
-    let slopes = op.saved.as_ref().map(Buffer::host);
+    let slopes = op.slopes.as_ref().map(Buffer::host);
     cpu.vectorized(
         #[inline(always)]
         || {

@@ -54,7 +54,8 @@ impl Installation {
         existing(self.folder.join(name))
     }
 
-    pub fn cublas_lt(&self) -> Result<PathBuf> {
+    /// Returns the file of `cublas` or `cublasLt`.
+    pub fn cublas(&self, library: &str) -> Result<PathBuf> {
         // The wheels of CUDA 12 give each package a folder of its own.
         let folder = match self.folder.ancestors().nth(2) {
             Some(packages) if self.folder.ends_with("cuda_nvrtc/lib") => {
@@ -62,7 +63,7 @@ impl Installation {
             }
             _ => self.folder.clone(),
         };
-        existing(folder.join(format!("libcublasLt.so.{}", self.major)))
+        existing(folder.join(format!("lib{library}.so.{}", self.major)))
     }
 }
 

@@ -3,8 +3,8 @@
 use super::lane::sleeping_event;
 use super::{Cuda, Gpu};
 use anyhow::{Context, Result, ensure};
-use cudarc::cublaslt::result::CublasError;
-use cudarc::cublaslt::sys::cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED;
+use cudarc::cublas::result::CublasError;
+use cudarc::cublas::sys::cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED;
 use cudarc::driver::{CudaEvent, CudaStream, DriverError, PinnedHostSlice, result as driver, sys};
 use std::fmt;
 use std::sync::Arc;

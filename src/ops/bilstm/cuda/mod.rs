@@ -1,12 +1,12 @@
-//! The products before and after the loop over time, and the choice between two kernels for that loop.
+//! The products before and after the loop over time.
 
 mod teams;
-mod tensor_cores;
 
 use super::BiLstm;
 use crate::tensor::Buffer;
 use crate::tensor::cuda::{Argument, Cuda, Matrix, Start};
 use anyhow::Result;
+use teams::unroll;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Sweep {
@@ -29,9 +29,10 @@ pub fn forward(cuda: &Cuda, op: &BiLstm) -> Result<()> {
         Matrix::new(op.x.values(), inputs),
         Matrix::new(weights.input.values(), inputs).t(),
         Matrix::new(&op.gates, 8 * op.hidden),
-        Start::Bias(weights.bias.values()),
+        Start::Zero,
     )?;
-    unroll(cuda, op, Sweep::Forward, &[&op.gates, &op.cells, &op.y])
+    let buffers: &[&dyn Argument] = &[&op.gates, &op.cells, &op.y, weights.bias.values()];
+    unroll(cuda, op, Sweep::Forward, buffers)
 }
 
 pub fn backward(cuda: &Cuda, op: &BiLstm, dy: &Buffer, dx: Option<&Buffer>) -> Result<()> {
@@ -40,7 +41,7 @@ pub fn backward(cuda: &Cuda, op: &BiLstm, dy: &Buffer, dx: Option<&Buffer>) -> R
     let buffers: &[&dyn Argument] = &[&op.gates, &op.cells, &op.y, dy, &earlier_y];
     unroll(cuda, op, Sweep::Backward, buffers)?;
 
-    cuda.add_column_sums_later(&op.gates, weights.bias.gradient())?;
+    cuda.add_column_sums(&op.gates, None, weights.bias.gradient())?;
     let d_gates = Matrix::new(&op.gates, 8 * hidden);
     for direction in 0..2 {
         let half = |len: usize| direction * len..(direction + 1) * len;
@@ -66,12 +67,4 @@ pub fn backward(cuda: &Cuda, op: &BiLstm, dy: &Buffer, dx: Option<&Buffer>) -> R
             Start::Zero,
         )
     })
-}
-
-/// Runs the loop over time. Both kernels end their arguments with `buffers`.
-fn unroll(cuda: &Cuda, op: &BiLstm, sweep: Sweep, buffers: &[&dyn Argument]) -> Result<()> {
-    match tensor_cores::can_take(cuda, op) {
-        true => tensor_cores::unroll(cuda, op, sweep, buffers),
-        false => teams::unroll(cuda, op, sweep, buffers),
-    }
 }
