@@ -9,7 +9,7 @@ using namespace shim;
 
 namespace {
 
-enum Status { SUCCESS, INTERNAL_ERROR = 14 };
+enum Status { SUCCESS };
 enum ComputeType { F32 = 68, FAST_BF16 = 75, FAST_TF32 = 77 };
 
 struct Handle {
@@ -36,7 +36,6 @@ std::vector<float> operand(const float* start, int rows, int columns, size_t lea
 extern "C" {
 
 Status cublasCreate_v2(Handle** handle) { return require_context(), *handle = new Handle, SUCCESS; }
-Status cublasDestroy_v2(Handle* handle) { return delete handle, setting("SHIM_WRONG_PRODUCTS", 0) ? INTERNAL_ERROR : SUCCESS; }
 // As in cuBLAS, setting the stream forgets the workspace.
 Status cublasSetStream_v2(Handle* handle, Stream* stream) { return *handle = {stream, false}, SUCCESS; }
 
