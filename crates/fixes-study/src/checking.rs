@@ -91,8 +91,11 @@ impl Tool<'_> {
             let class = types.get(file, added);
             let covers = |suggestion: &&Suggestion| {
                 let suggested = suggestion.exception.as_str();
-                class.as_ref().is_some_and(|class| class.is_a(suggested))
-                    || are_namesakes(added, suggested)
+                match &class {
+                    Some(class) if class.is_a(suggested) => true,
+                    Some(class) if class.are_ancestors_known && class.home.is_none() => false,
+                    _ => are_namesakes(added, suggested),
+                }
             };
             AddedType {
                 repository: csv_text(&repository.url),
@@ -166,7 +169,7 @@ impl Tool<'_> {
 }
 
 /// The list of fixes has names as they were written, and a fix may have brought its own import. So
-/// classes other than built-ins are compared by their last names.
+/// a class that neither Python nor our table defines is compared by its last name.
 fn are_namesakes(written: &str, resolved: &str) -> bool {
     !is_label(written) && !is_label(resolved) && last_part(written) == last_part(resolved)
 }

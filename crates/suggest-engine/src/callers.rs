@@ -57,7 +57,7 @@ impl<'a> Inquiry<'a> {
             let mut caught = other.handlers.iter().flat_map(|handler| &handler.caught);
             let may_catch = |name: &String| {
                 let named = types.get(home, name);
-                named.is_none_or(|named| named.is_a(&class.name) || class.is_a(&named.name))
+                named.is_none_or(|named| named.is_related_to(class))
             };
             let may_call = |act: &Act| act.kind == ActKind::Callback || may_enter_file(&act.name);
             caught.any(may_catch) && (!ptr::eq(home, self.file) || other.acts.iter().any(may_call))
@@ -92,5 +92,5 @@ fn names(project: &Project, file: &File, statement: &Statement, class: &Type) ->
     names
         .filter(|name| !is_broad(name))
         .filter_map(|name| types.get(file, name))
-        .any(|named| named.is_a(&class.name) || class.is_a(&named.name))
+        .any(|named| named.is_related_to(class))
 }

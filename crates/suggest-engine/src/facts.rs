@@ -194,6 +194,14 @@ pub fn raised_by(act: &Act) -> Option<(impl Iterator<Item = &'static Fact>, bool
     Some((raising(facts, act), is_sure))
 }
 
+/// Checks whether a call opens a file or a folder by its path, and so fails if that is missing.
+pub fn needs_file(act: &Act) -> bool {
+    let is_for_path = |fact: &Fact| {
+        fact.exception == Some("FileNotFoundError") && !act.name.starts_with("subprocess.")
+    };
+    facts_about(act).is_some_and(|(facts, _)| facts.iter().any(is_for_path))
+}
+
 /// Lists what importing a module raises, beyond what any import does.
 pub fn raised_by_import(module: &str) -> &'static [Fact] {
     let package = first_part(module);

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
 use python::digest::{Act, Try};
-use python::views::{View, Views};
+use python::views::Views;
 use python::{Digest, Problem, last_part};
 use sparse::{Term, Terms};
 
@@ -14,6 +14,8 @@ use crate::{facts, terms};
 
 /// Some advice searches a file's imports, so their number must be bounded.
 const MAX_IMPORTS: usize = 10_000;
+/// Each handler of a statement is compared with all those before it.
+const MAX_HANDLERS: usize = 200;
 /// The first word in the term of a [`LinkKind::Namesake`].
 pub(crate) const NAMESAKE: &str = "named";
 
@@ -117,6 +119,12 @@ impl File {
                     message: format!("suggested nothing: the file imports more than {MAX_IMPORTS} names; split or exclude it"),
                 });
             }
+            let crowded = tries.iter().filter(|statement| has_too_many_handlers(statement));
+            problems.extend(crowded.map(|statement| Problem {
+                cell: statement.cell,
+                line: statement.line,
+                message: format!("suggested nothing: the statement has more than {MAX_HANDLERS} handlers; merge some"),
+            }));
             let statements = tries.into_iter().enumerate();
             Tries {
                 statements: statements
@@ -229,16 +237,15 @@ impl Statement {
         names.any(|name| !is_broad(name))
     }
 
-    /// Checks whether the statements that lead up to this one have all the parts of a name.
-    pub fn follows(&self, name: &str) -> bool {
-        let mut wanted = text::parts(name).map(|part| terms::term(View::Before, &[&part]));
-        wanted.all(|term| self.terms.binary_search(&term).is_ok())
-    }
-
     /// Checks whether two statements of one file are the same, or the body of either holds the other.
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
         self.positions.contains(&other.position()) || other.positions.contains(&self.position())
     }
+}
+
+/// Checks whether a statement is too large to be advised on.
+pub fn has_too_many_handlers(statement: &Try) -> bool {
+    statement.handlers.len() > MAX_HANDLERS
 }
 
 pub fn is_broad(name: &str) -> bool {

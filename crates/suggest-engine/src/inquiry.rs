@@ -270,9 +270,7 @@ impl<'a> Inquiry<'a> {
         let named = Vec::from_iter(signals.0.values().map(|(class, _)| class.clone()));
         for class in named.iter().chain(common.iter().map(|(class, _)| class)) {
             let count = self.count_others(Tally::of_class(&class.name));
-            let is_relative = |other: &Type| {
-                other.name != class.name && (other.is_a(&class.name) || class.is_a(&other.name))
-            };
+            let is_relative = |other: &Type| other.name != class.name && other.is_related_to(class);
             let relatives = common.iter().filter(|(other, _)| is_relative(other));
             let count_of_relatives: usize = relatives.map(|(_, count)| count).sum();
             signals.at_least(class, Signal::InProject, share(count).sqrt());

@@ -37,6 +37,11 @@ impl Type<'_> {
         self.name == name || self.ancestors.iter().any(|ancestor| ancestor == name)
     }
 
+    /// Checks whether two classes are the same, or one derives from the other.
+    pub fn is_related_to(&self, other: &Type) -> bool {
+        self.is_a(&other.name) || other.is_a(&self.name)
+    }
+
     pub fn is_builtin(&self) -> bool {
         builtins::is_builtin(&self.name)
     }

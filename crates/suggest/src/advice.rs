@@ -1,6 +1,6 @@
 //! The ranked suggestions for one try statement, and the findings that the rules make of them.
 
-use suggest_engine::file::is_broad;
+use suggest_engine::file::{has_too_many_handlers, is_broad};
 use suggest_engine::inquiry::Inquiry;
 use suggest_engine::model::is_label;
 use suggest_engine::{File, Model, Project, Statement};
@@ -64,7 +64,7 @@ impl Advice {
         statement: &Statement,
         rank: impl FnOnce(&mut Inquiry) -> Vec<(String, f64)>,
     ) -> Self {
-        if file.is_past_limits() {
+        if file.is_past_limits() || has_too_many_handlers(statement) {
             return Self::default();
         }
         let mut inquiry = Inquiry::new(project, file, statement);

@@ -17,7 +17,7 @@ impl Digest {
 
     /// Checks whether the module seems to make members when they are first used.
     pub fn loads_lazily(&self) -> bool {
-        self.defines_global("__getattr__") || self.text().contains("sys.modules[__name__]")
+        self.defines_global("__getattr__") || self.contains("sys.modules[__name__]")
     }
 
     /// Checks whether the module may have members that none of its statements names.

@@ -87,13 +87,13 @@ impl Digest {
     /// Checks whether the file allows for a module's lacking an attribute: it assigns to the dotted
     /// name, or asks the module what it has or which version it is.
     pub fn allows_for_absence(&self, dotted: &str) -> bool {
-        let (text, module) = (&self.outline().text, first_part(dotted));
+        let module = first_part(dotted);
         let signs = [
             format!("{dotted} ="),
             format!("attr({module}"),
             format!("{module}.__version__"),
         ];
-        signs.iter().any(|sign| text.contains(sign))
+        signs.iter().any(|sign| self.contains(sign))
     }
 
     /// Returns what a dotted name means in an `except` clause, whose resolved names are `caught`.

@@ -14,6 +14,7 @@ mod exports;
 mod handler_blocks;
 mod handler_types;
 mod handlers;
+mod history;
 mod import_places;
 mod imports;
 mod meanings;
@@ -21,6 +22,7 @@ mod mentions;
 mod modules;
 mod origins;
 mod places;
+mod provenance;
 mod recovery;
 mod results;
 mod statement;
@@ -33,7 +35,8 @@ mod tries;
 mod values;
 mod variables;
 
-use std::sync::OnceLock;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 pub use acts::{Act, ActKind, Operation, Traits};
 pub use calls::Call;
@@ -41,9 +44,11 @@ pub use definitions::{Class, Function};
 pub use handler_blocks::HandlerBlock;
 pub use handler_types::{Form, HandlerTypes, Joint, Member, Part};
 pub use handlers::{Element, Handler};
+pub use history::{History, Parameter, Scrutiny};
 pub use imports::{Import, Imports};
 pub use meanings::{Imported, Meaning};
 pub use mentions::Mention;
+pub use provenance::{Provenance, is_parser};
 pub use recovery::Recovery;
 pub use steps::{Certainty, Step};
 pub use suppressions::Suppression;
@@ -82,6 +87,10 @@ pub struct Digest {
     mentions: OnceLock<Vec<Mention>>,
     suppressions: OnceLock<Vec<Suppression>>,
     top_level_acts: OnceLock<Vec<Act>>,
+    /// The names that a `global` or a `nonlocal` lets other functions assign to.
+    shared_names: OnceLock<HashSet<String>>,
+    /// The answers of [`Self::contains`] so far.
+    searched: Mutex<HashMap<String, bool>>,
 }
 
 impl Digest {
@@ -121,6 +130,8 @@ impl Digest {
             mentions: OnceLock::new(),
             suppressions: OnceLock::new(),
             top_level_acts: OnceLock::new(),
+            shared_names: OnceLock::new(),
+            searched: Mutex::default(),
         }
     }
 
@@ -150,6 +161,12 @@ impl Digest {
         let mut in_cell =
             (outline.all()).filter(|&position| outline.statements[position].cell == cell);
         self.problems.iter().all(|problem| problem.cell != cell) && in_cell.all(parses)
+    }
+
+    /// Checks whether the file has some text. The answer is remembered, since every statement may ask.
+    pub fn contains(&self, text: &str) -> bool {
+        let mut searched = self.searched.lock().unwrap_or_else(PoisonError::into_inner);
+        *(searched.entry(text.into())).or_insert_with(|| self.outline().text.contains(text))
     }
 
     /// Checks whether the top level binds a name other than by an import.

@@ -62,7 +62,7 @@ impl Reader<'_> {
                 (!tree::is_none(timeout) && (is_future || !act.is_resolved()))
                     .then_some("concurrent.futures.Future")
             }
-            "get" if act.arguments == 1 && self.digest.text().contains("_async(") => {
+            "get" if act.arguments == 1 && self.digest.contains("_async(") => {
                 // Celery has the same methods, with classes of its own.
                 let has_celery = self.digest.imports().of_package("celery").next().is_some();
                 let timeout = argument(call, 0, "timeout")?;

@@ -84,14 +84,16 @@ impl Reader<'_> {
 
     /// Checks whether a `global` or a `nonlocal` lets another function assign to a name.
     fn is_declared_shared(&self, name: &str) -> bool {
-        let outline = self.digest.outline();
-        outline
-            .all()
-            .map(|position| outline.source(position))
-            .any(|source| {
-                matches!(tokens::first_word(source), "global" | "nonlocal")
-                    && tokens::spellings(source).any(|word| word == name)
-            })
+        let shared = self.digest.shared_names.get_or_init(|| {
+            let outline = self.digest.outline();
+            let declarations = (outline.all().map(|position| outline.source(position)))
+                .filter(|source| matches!(tokens::first_word(source), "global" | "nonlocal"));
+            declarations
+                .flat_map(tokens::spellings)
+                .map(String::from)
+                .collect()
+        });
+        shared.contains(name)
     }
 
     /// Finds the statements that may have bound `name` or `self.name` by the time that this one runs.

@@ -70,6 +70,9 @@ const MAX_ACTS: usize = 14;
 /// that cannot be parsed and text that cannot even be decoded.
 const FAMILIES: [&str; 2] = ["LookupError", "ValueError"];
 
+/// A value of the wrong type causes these.
+const FOR_WRONG_TYPES: [&str; 3] = ["AttributeError", "OverflowError", "TypeError"];
+
 fn check(context: &Context) -> Option<Finding> {
     let index = context.find_broad_handler()?;
     let (file, statement) = (context.file, context.statement);
@@ -95,6 +98,12 @@ fn check(context: &Context) -> Option<Finding> {
     }
     let types = choose_types(context, &hazards.all)?;
     if types.len() > MAX_TYPES || names_class_that_may_be_missing(context, &types) {
+        return None;
+    }
+    if types
+        .iter()
+        .any(|class| rests_on_ignorance(context, class, &hazards.all))
+    {
         return None;
     }
     let suggestions = types
@@ -223,8 +232,8 @@ fn runs_until_stopped(context: &Context) -> bool {
 
 /// The handler of a timer's signal raises its exception in whatever code is running.
 fn runs_against_alarm(context: &Context) -> bool {
-    let text = context.file.digest.text();
-    text.contains("signal.alarm(") || text.contains("signal.setitimer(")
+    let digest = &context.file.digest;
+    digest.contains("signal.alarm(") || digest.contains("signal.setitimer(")
 }
 
 /// `__del__` may meet an object that was never completed, and modules that are already gone.
@@ -249,6 +258,20 @@ fn only_reports(act: &Act) -> bool {
         ActKind::Operation(_) => act.is_inner,
         _ => last_part(&act.name) == "exit" || facts::is_harmless(act) && !act.is_kept,
     }
+}
+
+/// A value of unknown type forces a class such as `TypeError` into the fix. That is right for a
+/// function's fresh argument. But if earlier code has worked with the value, the class probably cannot occur.
+fn rests_on_ignorance(context: &Context, candidate: &Candidate, hazards: &[Hazard]) -> bool {
+    let (digest, start) = (&context.file.digest, context.statement.position());
+    let covered = hazards
+        .iter()
+        .filter(|hazard| hazard.class.is_a(&candidate.class.name));
+    let mut causes = covered.map(Hazard::to_cause);
+    FOR_WRONG_TYPES.contains(&candidate.class.name.as_str())
+        && causes.all(|cause| {
+            !cause.is_sure && digest.reads_familiar_unknown(cause.start.position, start)
+        })
 }
 
 /// If the body has no usual failure, the handler is there for what nobody foresaw. A body that

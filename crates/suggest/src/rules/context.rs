@@ -138,7 +138,7 @@ impl<'a> Context<'a> {
     /// because a handler seldom names two of them.
     pub fn family_probability(&self, class: &Type) -> f64 {
         let candidates = self.candidates.iter();
-        let family = candidates.filter(|candidate| are_related(&candidate.class, class));
+        let family = candidates.filter(|candidate| candidate.class.is_related_to(class));
         family.map(Candidate::probability).sum::<f64>().min(1.0)
     }
 
@@ -179,18 +179,13 @@ impl<'a> Context<'a> {
 
     /// Checks whether the body can raise the class, one of its bases or one of its subclasses.
     pub fn has_related_cause(&self, class: &Type) -> bool {
-        self.causes().any(|cause| are_related(&cause.class, class))
+        self.causes().any(|cause| cause.class.is_related_to(class))
     }
-}
-
-/// Checks whether two classes are the same, or one derives from the other.
-pub fn are_related(left: &Type, right: &Type) -> bool {
-    left.is_a(&right.name) || right.is_a(&left.name)
 }
 
 fn is_related_to_any(candidate: &Candidate, others: &[&Candidate]) -> bool {
     let mut others = others.iter();
-    others.any(|other| are_related(&other.class, &candidate.class))
+    others.any(|other| other.class.is_related_to(&candidate.class))
 }
 
 /// Checks whether a cause is the failure that its act is usually guarded against, as `ValueError` is for

@@ -45,7 +45,9 @@
 //! overwrites data. Nor is there one if a later handler would be hidden, or if a type comes from a
 //! module that may be missing. Write a handler of its own for the type there.
 
+mod feasibility;
 mod handlers;
+mod intent;
 mod oversights;
 mod remedy;
 #[cfg(test)]
@@ -55,13 +57,13 @@ use python::last_part;
 use suggest_engine::causes::Cause;
 use suggest_engine::types::Type;
 
-use super::context::{Candidate, Context, are_related, is_usual};
+use super::context::{Candidate, Context, is_usual};
 use super::exemptions::{has_unfinished_handler, is_in_generated_module, is_test};
 use super::{Check, Finding, Rule, list_types};
 use crate::Suggestion;
 use crate::reasons::describe_cause;
 use handlers::Handlers;
-use oversights::{Oversight, is_timeout};
+use oversights::{Oversight, is_os_error, is_timeout};
 
 pub static RULE: Rule = Rule {
     name: "missing-handler",
@@ -145,7 +147,7 @@ fn probability(context: &Context, handlers: &Handlers, gaps: &[Gap]) -> f64 {
     let (mut covered, mut left_out) = (0.0, 0.0);
     for candidate in &context.candidates {
         let class = &candidate.class;
-        let is_added = |gap: &Gap| are_related(&gap.candidate.class, class);
+        let is_added = |gap: &Gap| gap.candidate.class.is_related_to(class);
         let is_usual_cause = |cause: &Cause| is_usual(cause) && candidate.catches(cause);
         if handlers.name_relative_of(class) || gaps.iter().any(is_added) {
             covered += candidate.probability();
@@ -184,7 +186,10 @@ fn has_unknown_ancestors(class: &Type) -> bool {
 
 /// The new type would take an exception away from a statement around this one.
 fn is_meant_for_outer_handler(handlers: &Handlers, class: &Type) -> bool {
-    handlers.outer.iter().any(|outer| are_related(outer, class))
+    handlers
+        .outer
+        .iter()
+        .any(|outer| outer.is_related_to(class))
 }
 
 /// A caught class of the same name is probably this one, reached through another module. One that
@@ -205,7 +210,6 @@ fn may_be_caught_by_another_name(handlers: &Handlers, class: &Type) -> bool {
 
 /// Whoever names one built-in kind of `OSError` has chosen to let the other kinds pass.
 fn is_other_kind_of_os_error(handlers: &Handlers, class: &Type) -> bool {
-    let is_os_error = |class: &Type| class.is_builtin() && class.is_a("OSError");
     let is_chosen_kind =
         |caught: &Type| is_os_error(caught) || caught.name == "shutil.SameFileError";
     is_os_error(class) && handlers.all().any(is_chosen_kind)

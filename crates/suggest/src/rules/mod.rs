@@ -11,6 +11,7 @@ mod context;
 mod dead_handler;
 mod exemptions;
 mod hazards;
+mod loaders;
 mod missing_handler;
 mod standard_library;
 #[cfg(test)]

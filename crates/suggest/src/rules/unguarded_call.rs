@@ -156,7 +156,7 @@ impl<'a> Search<'a> {
     fn hazard(&self, site: &CallSite) -> Option<Hazard> {
         if is_in_handler(site) {
             None
-        } else if loaders::is_loader(&site.call.act.name) {
+        } else if super::loaders::is_loader(&site.call.act.name) {
             loaders::hazard(site, &self.sample_functions)
         } else if self.memory_guards.contains(&site.function()) && runs_model(site) {
             Some(Hazard::OutOfMemory)

@@ -9,7 +9,8 @@ use python::{Digest, last_part};
 use suggest_engine::types::Type;
 
 use super::call_site::{has_word, mentions, variables};
-use super::context::{Context, are_related};
+use super::context::Context;
+use super::loaders::TABLE_WRITERS;
 use crate::fix::Safety;
 
 /// A function with one of these words in its name may delete or overwrite data.
@@ -19,8 +20,6 @@ const DESTROYERS: [&str; 24] = [
     "remove", "rename", "rmdir", "rmtree", "save", "savetxt", "savez", "system", "truncate", "unlink",
     "urlretrieve", "wipe", "write", "writelines",
 ];
-/// These methods of tables write a file.
-const TABLE_WRITERS: [&str; 5] = ["to_csv", "to_hdf", "to_json", "to_parquet", "to_pickle"];
 /// These tell the user something, and change nothing.
 #[rustfmt::skip]
 const REPORTERS: [&str; 6] = [
@@ -201,7 +200,7 @@ impl<'a> Widening<'a> {
         };
         let later = &self.context.caught[count(self.handler + 1)..count(handlers.len())];
         let mut later = later.iter().flatten();
-        later.any(|caught| self.classes.iter().any(|class| are_related(caught, class)))
+        later.any(|caught| self.classes.iter().any(|class| caught.is_related_to(class)))
     }
 
     // The reasons to call a fix unsafe.

@@ -117,8 +117,12 @@ impl Entry {
     /// Shows the statement's likeliest types as well as those of the fix.
     pub(super) fn add_shortlist(&mut self, advice: &Advice) {
         let mut shown = Vec::from_iter(advice.shortlist().into_iter().cloned());
-        self.suggestions
-            .retain(|own| shown.iter().all(|other| other.exception != own.exception));
+        // A finding's own reason is the one that applies to it.
+        shown.retain(|other| {
+            self.suggestions
+                .iter()
+                .all(|own| own.exception != other.exception)
+        });
         shown.append(&mut self.suggestions);
         shown.sort_by(|left, right| right.probability.total_cmp(&left.probability));
         self.suggestions = shown;

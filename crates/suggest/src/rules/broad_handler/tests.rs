@@ -103,10 +103,9 @@ fn the_types_follow_what_is_known_of_each_value() {
 
 #[test]
 fn every_assignment_that_may_reach_a_variable_counts() {
-    let anything = "OverflowError TypeError ValueError?";
     assert_fixes(&[
         ("x = s.strip()", "return int(x)", "ValueError"),
-        ("if n: x = s", "return int(x)", anything),
+        ("if n: x = s", "return int(x)", ""),
         ("if n: s = None", "return int(s)", "TypeError ValueError?"),
         (
             "try: s = s.strip()\n    except: s = None",
@@ -127,7 +126,7 @@ fn every_assignment_that_may_reach_a_variable_counts() {
         (
             "if not isinstance(x, str): return\n    x = y",
             "return int(x)",
-            anything,
+            "",
         ),
         ("if maybe is None: return", "os.remove(maybe)", "OSError?"),
         ("f(os.getenv('A'))", "os.remove(x)", "OSError TypeError?"),
@@ -136,6 +135,22 @@ fn every_assignment_that_may_reach_a_variable_counts() {
             "return int(list(z)[0])",
             "",
         ),
+    ]);
+}
+
+#[test]
+fn a_type_that_rests_only_on_our_ignorance_of_a_familiar_value_silences_the_rule() {
+    assert_fixes(&[
+        (
+            "z = acme.read()",
+            "return float(z)",
+            "TypeError ValueError?",
+        ),
+        ("z = acme.read(); z.strip()", "return float(z)", ""),
+        ("if x == 'none': return", "return float(x)", ""),
+        ("acme.check(y)", "return float(x)", "TypeError ValueError?"),
+        ("x['a'] += 1", "return x['b']", ""),
+        ("if x.endswith('.tmp'): pass", "os.remove(x)", "OSError?"),
     ]);
 }
 

@@ -3,12 +3,12 @@
 use std::ptr;
 
 use python::digest::{Act, HandlerBlock};
-use python::last_part;
 use suggest_engine::causes::Cause;
 use suggest_engine::file::is_broad;
 use suggest_engine::types::Type;
 
-use crate::rules::context::{Context, are_related};
+use super::intent::is_absence;
+use crate::rules::context::Context;
 
 pub struct Handlers<'a> {
     /// The statement's own handlers, in order.
@@ -63,8 +63,7 @@ impl<'a> Handlers<'a> {
 
     /// Checks whether the handlers are only about something that is absent.
     pub fn are_about_missing_file(&self) -> bool {
-        self.all()
-            .all(|class| last_part(&class.name).ends_with("NotFoundError"))
+        self.all().all(is_absence)
     }
 
     pub fn name_relative_of(&self, class: &Type) -> bool {
@@ -101,6 +100,8 @@ impl Handler<'_> {
     }
 
     pub fn names_relative_of(&self, class: &Type) -> bool {
-        self.classes.iter().any(|caught| are_related(caught, class))
+        self.classes
+            .iter()
+            .any(|caught| caught.is_related_to(class))
     }
 }

@@ -5,18 +5,17 @@
 
 use std::ptr;
 
-use python::digest::{Act, ActKind, Import, Operation};
+use python::digest::{Act, ActKind, Import, Operation, Recovery, is_parser};
 use python::{first_part, last_part};
-use suggest_engine::File;
 use suggest_engine::causes::Cause;
 use suggest_engine::types::Type;
+use suggest_engine::{File, facts};
 
 use super::handlers::Handlers;
-use crate::rules::call_site::{CallSite, has_word, mentions};
 use crate::rules::context::{Context, PLAUSIBLE, is_usual, signals_bug};
 
 /// The model must give a type this probability where the evidence alone is too weak.
-const LIKELY: f64 = 0.5;
+pub const LIKELY: f64 = 0.5;
 /// A subscript must reach this probability, since most cannot fail for reasons that we do not see.
 const MIN_SUBSCRIPT_PROBABILITY: f64 = 0.1;
 /// In a longer body, the handlers say little about the steps that they were not written for.
@@ -26,24 +25,6 @@ const MAX_ACTS: usize = 14;
 const SIGNALS: [&str; 10] = [
     "CancelledError", "Empty", "FileExistsError", "Full", "GeneratorExit", "KeyboardInterrupt",
     "OutOfRangeError", "StopAsyncIteration", "StopIteration", "SystemExit",
-];
-/// With these functions, code makes sure of a file before it opens it.
-#[rustfmt::skip]
-const FILE_CHECKS: [&str; 9] = [
-    "exists", "glob", "is_file", "isfile", "iterdir", "listdir", "rglob", "scandir", "walk",
-];
-/// These turn outside text into mappings and lists, whose keys nobody has checked.
-const PARSERS: [&str; 4] = ["json.load", "json.loads", "yaml.load", "yaml.safe_load"];
-/// These read what people write, such as tables and settings.
-#[rustfmt::skip]
-const READERS_OF_INPUT: [&str; 5] = [
-    "numpy.loadtxt", "pandas.read_csv", "pandas.read_table", "yaml.load", "yaml.safe_load",
-];
-/// With these words, code speaks of a file that the program wrote itself.
-#[rustfmt::skip]
-const OWN_FILES: [&str; 20] = [
-    "cache", "cached", "checkpoint", "checkpoints", "ckpt", "ckpts", "history", "log", "logdir", "logfile",
-    "logs", "metric", "metrics", "progress", "result", "results", "resume", "resumed", "score", "scores",
 ];
 /// Almost any code can raise these, with no sign of it.
 const UNFORESEEABLE: [&str; 5] = [
@@ -79,85 +60,55 @@ impl Oversight {
             handlers,
             cause,
         };
-        if handlers.cover(&cause.class) || case.is_let_through() {
-            None
-        } else if case.is_failure_of_guarded_call() {
-            Some(Self::SameCall)
-        } else if case.is_mistaken_for_namesake() {
-            Some(Self::Namesake)
-        } else if !case.is_meant_to_survive() {
-            None
-        } else if case.is_announced() {
-            Some(Self::Announced)
-        } else if case.is_bad_input() {
-            Some(Self::BadInput)
-        } else {
-            case.is_mistaken_for_another().then_some(Self::WrongType)
-        }
+        let oversight = case.oversight()?;
+        let history = context.file.digest.history(cause.start).unwrap_or_default();
+        (case.is_feasible(&history) && !case.is_let_through(oversight, &history))
+            .then_some(oversight)
     }
 }
 
-/// One cause that no handler covers.
-struct Case<'a> {
-    context: &'a Context<'a>,
-    handlers: &'a Handlers<'a>,
-    cause: &'a Cause<'a>,
+/// One cause in a try body. The files beside this one give it more methods.
+pub struct Case<'a> {
+    pub context: &'a Context<'a>,
+    pub handlers: &'a Handlers<'a>,
+    pub cause: &'a Cause<'a>,
 }
 
 impl Case<'_> {
-    // What holds for any oversight.
-
-    fn is_let_through(&self) -> bool {
-        let (class, statement) = (&self.cause.class, self.context.statement);
-        let handler = &statement.handlers[self.handlers.best_for(self.cause)];
-        !class.is_a("Exception")
-            || self.waits_for_server()
-            || self.reads_optional_input()
-            || self.expects_program_to_start()
-            // The exception would only be raised again.
-            || handler.reraises
-            // In a loop, `EOFError` marks the normal end of a stream, and another type would hide damage.
-            || self.catches("EOFError") && self.context.file.digest.has_while_loop(statement)
+    fn oversight(&self) -> Option<Oversight> {
+        if self.handlers.cover(&self.cause.class) {
+            None
+        } else if self.is_failure_of_guarded_call() {
+            Some(Oversight::SameCall)
+        } else if self.is_mistaken_for_namesake() {
+            Some(Oversight::Namesake)
+        } else if !self.is_meant_to_survive() {
+            None
+        } else if self.is_announced() {
+            Some(Oversight::Announced)
+        } else if self.is_bad_input() {
+            Some(Oversight::BadInput)
+        } else {
+            self.is_mistaken_for_another()
+                .then_some(Oversight::WrongType)
+        }
     }
 
-    /// An input that may be absent should still be refused if it is malformed. It is otherwise with
-    /// a file that an earlier run wrote, and may have left unfinished.
-    fn reads_optional_input(&self) -> bool {
-        let Context {
-            file, statement, ..
-        } = self.context;
-        let function = file.digest.function_name(statement).unwrap_or_default();
-        READERS_OF_INPUT.contains(&&*self.cause.start.name)
-            && self.handlers.are_about_missing_file()
-            && !has_word(function, &OWN_FILES)
-            && !has_word(&statement.text, &OWN_FILES)
+    /// Reads the block of the handler that the cause's class would be added to.
+    pub fn recovery(&self) -> Option<Recovery> {
+        let handler = self.handlers.best_for(self.cause);
+        (self.context.file.digest).recovery(self.context.statement, handler)
     }
 
-    /// Python itself is always there, and whoever catches only a timeout counts on the program.
-    fn expects_program_to_start(&self) -> bool {
-        self.cause.start.name.starts_with("subprocess.")
-            && self.cause.class.is_a("OSError")
-            && (self.handlers.all().all(is_timeout) || self.starts_python())
-    }
-
-    fn starts_python(&self) -> bool {
-        let (digest, act) = (&*self.context.file.digest, self.cause.start);
-        let calls = digest.calls(act.position).into_iter();
-        calls.filter(|call| call.act.name == act.name).any(|call| {
-            let command = CallSite { digest, call }.code_of_input();
-            command.iter().any(|code| mentions(code, "sys.executable"))
-        })
-    }
-
-    fn catches(&self, name: &str) -> bool {
+    pub fn catches(&self, name: &str) -> bool {
         self.handlers.all().any(|class| class.name == name)
     }
 
-    fn probability(&self) -> f64 {
+    pub fn probability(&self) -> f64 {
         self.context.family_probability(&self.cause.class)
     }
 
-    fn gives_up(&self) -> bool {
+    pub fn gives_up(&self) -> bool {
         let handler = &self.handlers.own[self.handlers.best_for(self.cause)];
         handler.block.gives_up
     }
@@ -181,22 +132,9 @@ impl Case<'_> {
             return !self.gives_up() && self.is_failure_of_guarded_import();
         }
         // An error of the handler's own is right only if it blames the same thing: the file or its data.
-        let is_os_error = |class: &Type| class.is_builtin() && class.is_a("OSError");
         let would_mislead =
             self.gives_up() && (is_os_error(class) || self.handlers.all().any(is_os_error));
         self.is_usual() && !act.is_operation() && !class.is_a("ImportError") && !would_mislead
-    }
-
-    /// Whoever catches a refused connection has met the usual failure of a request, unless it has
-    /// others that we can name, such as a timeout.
-    fn waits_for_server(&self) -> bool {
-        let base = &self.cause.class;
-        let is_refusal =
-            |caught: &Type| caught.is_a(&base.name) && last_part(&caught.name) == "ConnectionError";
-        let is_other_failure =
-            |class: &Type| class.ancestors.contains(&base.name) && !self.handlers.cover(class);
-        self.handlers.all().any(is_refusal)
-            && !(self.context.causes()).any(|cause| is_other_failure(&cause.class))
     }
 
     fn is_failure_of_guarded_import(&self) -> bool {
@@ -205,22 +143,27 @@ impl Case<'_> {
             return false;
         };
         if class.name == "ImportError" {
-            return self.imports_name_of_library();
+            // Only a package with compiled code has a fact of its own.
+            let names = self
+                .context
+                .file
+                .digest
+                .imported_at(self.cause.start.position);
+            let mut of_packages = names.iter().flat_map(|name| facts::raised_by_import(name));
+            let is_of_package = of_packages.any(|own| ptr::eq(own, fact));
+            let mut handlers = self.context.statement.handlers.iter();
+            // A handler that passes the exception on was written for the missing module alone.
+            return (is_of_package || self.imports_name_of_library())
+                && !handlers.any(|handler| handler.is_deliberate);
         }
         // Whoever lists more than `ImportError` wants to survive a broken installation too.
         let is_thorough = self.handlers.all().any(|class| !class.is_a("ImportError"));
         !class.is_a("ImportError") && (fact.is_usual || is_thorough)
     }
 
-    /// `from` can find a library and still miss a name, in another release of it. A handler that
-    /// passes the exception on was written for the missing module alone.
+    /// `from` can find a library and still miss a name, in another release of it.
     fn imports_name_of_library(&self) -> bool {
-        let Context {
-            file,
-            statement,
-            inquiry,
-            ..
-        } = self.context;
+        let Context { file, inquiry, .. } = self.context;
         let is_of_library = |import: &Import| {
             let package = first_part(&import.source);
             !package.is_empty()
@@ -235,10 +178,6 @@ impl Case<'_> {
         let mut imports = file.digest.imports_near(position).all();
         imports
             .any(|import| import.is_from && import.reach.start == position && is_of_library(import))
-            && !statement
-                .handlers
-                .iter()
-                .any(|handler| handler.is_deliberate)
     }
 
     // A class of the same name.
@@ -293,9 +232,7 @@ impl Case<'_> {
         let is_guarded = self.handlers.guarding(cause.start).is_some();
         let is_only_call = self.context.unknown_calls().len() == 1;
         let is_expected = match end.kind {
-            ActKind::Raise if cause.class.is_builtin() => {
-                is_guarded && self.probability() >= LIKELY
-            }
+            ActKind::Raise if cause.class.is_builtin() => false,
             ActKind::Raise | ActKind::Documents => is_guarded || is_only_call,
             _ => false,
         };
@@ -320,7 +257,7 @@ impl Case<'_> {
             "KeyError" | "IndexError" if act.is_operation() => self.is_lookup_in_input(),
             "ValueError" => CONVERSIONS.contains(&&*act.name) && self.converts_input(),
             "AttributeError" => self.shares_line_with(|_| true) && act.name.starts_with("re."),
-            _ if class.is_builtin() && class.is_a("OSError") => self.opens_unchecked_input(),
+            _ if is_os_error(class) => self.handlers.handled().any(is_parse_error),
             _ if class.is_builtin() => false,
             _ => self.handlers.handled().any(is_from_outside) || self.parses_guarded_lookup(),
         }
@@ -333,10 +270,11 @@ impl Case<'_> {
             && self.shares_line_with(|other| is_subscript(other) && other.is_inner)
     }
 
+    /// Whether the value does come from outside is a matter of [`Self::is_feasible`].
     fn is_lookup_in_input(&self) -> bool {
         let act = self.cause.start;
         if act.method.as_deref() == Some("os.environ.__getitem__") {
-            !self.has_just_used("environ") && !self.has_just_used("getenv")
+            true
         } else if act.is(Operation::KeyLookup) {
             // Code that also calls `get` knows which of the keys are optional.
             self.follows_parser() && !self.context.acts().any(|other| &*other.name == ".get")
@@ -347,22 +285,15 @@ impl Case<'_> {
         }
     }
 
-    /// Checks whether the act comes after a parser, and is not that parser's argument.
+    /// Checks whether the body parses some text before the act.
     fn follows_parser(&self) -> bool {
-        let act = self.cause.start;
-        let mut earlier = self
-            .context
-            .acts()
-            .take_while(|&other| !ptr::eq(other, act));
-        earlier.any(|other| {
-            other.name.ends_with(".json")
-                || PARSERS.contains(&&*other.name)
-                    && (other.position < act.position || !act.is_inner)
-        })
+        let acts = self.context.acts();
+        let mut earlier = acts.take_while(|&other| !ptr::eq(other, self.cause.start));
+        earlier.any(|other| is_parser(&other.name))
     }
 
     /// One expression fails at either of its steps, as `reply["choices"][0]` does.
-    fn follows_guarded_key(&self) -> bool {
+    pub fn follows_guarded_key(&self) -> bool {
         let act = self.cause.start;
         let pairs = self.context.statement.acts.array_windows();
         self.catches("KeyError")
@@ -381,25 +312,12 @@ impl Case<'_> {
             && (self.shares_line_with(is_subscript) || self.handlers.handled().any(reads_file))
     }
 
-    /// A file that the code has just looked for is not expected to be missing.
-    fn opens_unchecked_input(&self) -> bool {
-        let is_parse_error = |cause: &Cause| is_usual(cause) && !cause.class.is_builtin();
-        self.handlers.handled().any(is_parse_error)
-            && !FILE_CHECKS.iter().any(|name| self.has_just_used(name))
-    }
-
     /// Checks whether the handlers stop a failure of some kind of act on the cause's line.
     fn shares_line_with(&self, is_wanted: impl Fn(&Act) -> bool) -> bool {
         let mut guarded = self.handlers.handled().map(|cause| cause.start);
         guarded.any(|act| {
             act != self.cause.start && act.position == self.cause.start.position && is_wanted(act)
         })
-    }
-
-    /// Checks whether the body calls `name`, or the statements that lead up to it mention `name`.
-    fn has_just_used(&self, name: &str) -> bool {
-        let mut acts = self.context.acts();
-        acts.any(|act| last_part(&act.name) == name) || self.context.statement.follows(name)
     }
 
     /// Checks whether this is the failure that the handlers were written for, under a wrong name.
@@ -441,6 +359,15 @@ impl Case<'_> {
     }
 }
 
+fn is_parse_error(cause: &Cause) -> bool {
+    is_usual(cause) && !cause.class.is_builtin()
+}
+
+/// Checks whether a class is `OSError`, or one of its built-in kinds.
+pub fn is_os_error(class: &Type) -> bool {
+    class.is_builtin() && class.is_a("OSError")
+}
+
 pub fn is_timeout(class: &Type) -> bool {
     matches!(
         last_part(&class.name),
@@ -448,7 +375,7 @@ pub fn is_timeout(class: &Type) -> bool {
     )
 }
 
-fn is_subscript(act: &Act) -> bool {
+pub fn is_subscript(act: &Act) -> bool {
     matches!(act.kind, ActKind::Operation(operation) if operation.is_subscript())
 }
 

@@ -1,12 +1,12 @@
 //! Decides whether the missing types can be added to a handler, and whether that is safe.
 
-use python::digest::{Imported, Meaning, Part};
+use python::digest::{ActKind, Imported, Meaning, Part};
 use python::first_part;
 use suggest_engine::types::Type;
 
 use super::Gap;
 use super::handlers::Handlers;
-use super::oversights::Oversight;
+use super::oversights::{Oversight, is_os_error};
 use crate::fix::{Action, Fix, Safety};
 use crate::rules::context::Context;
 use crate::rules::exemptions::names_class_that_may_be_missing;
@@ -27,7 +27,7 @@ pub fn fix(context: &Context, handlers: &Handlers, handler: usize, gaps: &[Gap])
         handler,
         gaps,
     };
-    if addition.needs_doubtful_module() {
+    if addition.needs_doubtful_module() || addition.swallows_refusal() {
         return None;
     }
     let classes = Vec::from_iter(gaps.iter().map(|gap| &*gap.candidate.class));
@@ -94,6 +94,24 @@ impl Addition<'_> {
             .sum()
     }
 
+    /// A function of the project raises a built-in to refuse its input, and a handler for the same
+    /// class from some other step would hide that.
+    fn swallows_refusal(&self) -> bool {
+        self.context.causes().any(|cause| {
+            let (home, end) = cause.end;
+            let is_own_doing =
+                |gap: &Gap| gap.cause.start == cause.start && gap.cause.fact.is_none();
+            let mut swallowing = self.gaps.iter().filter(|gap| gap.candidate.catches(cause));
+            end.kind == ActKind::Raise
+                && !home.is_installed()
+                && !self.handlers.cover(&cause.class)
+                && swallowing.any(|gap| {
+                    !is_own_doing(gap)
+                        || gap.oversight == Oversight::WrongType && cause.class.is_builtin()
+                })
+        })
+    }
+
     /// A library that the file does not load in any case may not be installed.
     fn needs_doubtful_module(&self) -> bool {
         let (digest, position) = (&self.context.file.digest, self.context.statement.position());
@@ -131,7 +149,6 @@ impl Addition<'_> {
         };
         // Around a loader, `except OSError` mostly means that the file may be absent. To carry on without
         // such a file is not to carry on without one that is damaged.
-        let is_os_error = |class: &Type| class.is_builtin() && class.is_a("OSError");
         !handlers.all().all(is_os_error)
             && !handlers.are_about_missing_file()
             && context.knows_every_call()

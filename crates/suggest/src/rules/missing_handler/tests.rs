@@ -107,7 +107,7 @@ fn another_kind_of_bad_input_is_reported() {
         ("json.load(open(s))", "json.JSONDecodeError: pass", "OSError: unsafe"),
         ("json.loads(s)['id']", "json.JSONDecodeError: pass", "KeyError: unsafe"),
         ("int(os.environ['RANK'])", "ValueError: pass", "KeyError: unsafe"),
-        ("int(os.environ['RANK'])", "KeyError: pass", "ValueError: unsafe"),
+        ("int(os.environ['RANK'])", "KeyError: pass", ""),
         ("int(s.split()[1])", "ValueError: pass", "IndexError: unsafe"),
         ("s['choices'][0]", "KeyError: pass", "IndexError: unsafe"),
         ("os.path.exists(s) and json.load(open(s))", "json.JSONDecodeError: pass", ""),
@@ -187,6 +187,104 @@ fn a_librarys_parser_of_a_guarded_lookup_is_reported() {
     assert_eq!(finding(code), "InvalidVersion: unsafe");
 }
 
+/// Checks pairs of lines that lead up to a statement: after the first it is quiet, and after the second it is not.
+#[track_caller]
+fn assert_quiet_only_after(cases: &[(&str, &str, &str, &str)]) {
+    let mut wrong = Vec::new();
+    for (quiet, reported, body, clause) in cases {
+        let [after_quiet, after_reported] = [quiet, reported].map(|before| {
+            finding(&format!(
+                "def f(s, t):\n    {before}\n    try:\n        {body}\n    except {clause}\n"
+            ))
+        });
+        if !after_quiet.is_empty() || after_reported.is_empty() {
+            wrong.push(format!(
+                "{quiet} / {body}: {after_quiet:?}, and else {after_reported:?}"
+            ));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_failure_that_earlier_code_may_have_ruled_out_is_not_reported() {
+    let (load, damaged) = ("json.load(open(s))", "json.JSONDecodeError: pass");
+    assert_quiet_only_after(&[
+        ("assert acme.has(s)", "assert acme.has(t)", load, damaged),
+        ("acme.download(t, to=s)", "print(s)", load, damaged),
+        ("s = acme.download(t)", "s = os.path.join(t, 'a.json')", load, damaged),
+        ("if 'id' not in s: return", "if not s: return", "json.loads(s)['id']", damaged),
+        ("if s.count(',') < 2: return", "if not s: return", "int(s.split(',')[2])", "ValueError: pass"),
+        ("if not s: return", "if not t: return", "int(s.split()[0])", "ValueError: pass"),
+        ("t = s.split(); assert len(t) == 3", "t = s.split()", "int(t[2])", "ValueError: pass"),
+        ("t = s.pop().split('_')", "t = s.pop().split()", "float(t[-1])", "ValueError: pass"),
+        ("os.environ.setdefault('RANK', '0')", "pass", "int(os.environ['RANK'])", "ValueError: pass"),
+        ("if s not in ('1', '2'): return", "pass", "float(s)", "TypeError: pass"),
+        ("import soundfile", "import json", "from soundfile import blocks", "ImportError: pass"),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_failure_on_the_programs_own_value_is_not_reported() {
+    assert_quiet_only_after(&[
+        ("s = repr(t)", "s = t.strip()", "ast.literal_eval(s)", "ValueError: pass"),
+        ("s = pickle.dumps(t)", "s = t.recv()", "pickle.loads(s)", "EOFError: pass"),
+        ("s = t.shape[0]", "s = t[0]", "int(s)", "TypeError: pass"),
+        ("s = acme.table()", "s = json.loads(t)", "s['rows'][0]", "KeyError: pass"),
+    ]);
+    assert_findings(&[
+        ("import math; math.log(math.exp(s))", "OverflowError: pass", ""),
+        ("import inspect; inspect.getsource(s)", "OSError: pass", ""),
+        ("exec(f'del {s}')", "NameError: pass", ""),
+    ]);
+}
+
+#[test]
+fn a_raise_that_the_calls_arguments_decide_is_reported_only_if_they_vary() {
+    let found = ["s['a'], s", "s['a'], 'r'", "s['a']", "s['a'], **s"].map(|arguments| {
+        finding(&format!(
+            "def f(s):\n    try: g({arguments})\n    except KeyError: pass\n\
+             def g(name, mode='r'):\n    if mode == 'r': return\n    raise Gone(name)\n"
+        ))
+    });
+    assert_eq!(found, ["Gone: unsafe", "", "", "Gone: unsafe"]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_failure_that_should_end_the_run_is_not_reported() {
+    let failed = "subprocess.CalledProcessError: pass";
+    assert_findings(&[
+        ("subprocess.check_call(['tar', 'xf', s])", failed, ""),
+        ("subprocess.check_call(['git', 'clone', s])", failed, ""),
+        ("subprocess.check_output(['nvcc', '--version'])", "FileNotFoundError: pass", ""),
+        ("subprocess.check_output(['nvidia-smi'])", "FileNotFoundError: pass", "subprocess.CalledProcessError: unsafe"),
+        ("numpy.load(s)", "FileNotFoundError: numpy.load(s + '.npy')", ""),
+        ("numpy.loadtxt(s)", "OSError: pass", ""),
+        ("json.load(open(s))", "FileNotFoundError: acme.from_environment()", ""),
+        ("json.load(open(s.cache))", "FileNotFoundError: acme.compute()", "json.JSONDecodeError: unsafe"),
+        ("json.load(open(s))", "FileNotFoundError: acme.save(acme.compute())", "json.JSONDecodeError: no fix"),
+        ("json.load(open(s))", "json.JSONDecodeError: acme.read_lines(s)", ""),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_package_with_compiled_code_can_fail_although_it_is_installed() {
+    assert_findings(&[
+        ("import flash_attn", "ModuleNotFoundError: pass", "ImportError: unsafe"),
+        ("import flash_attn", "ImportError: pass", ""),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn no_fix_swallows_what_a_function_raises_to_refuse_its_input() {
+    assert_findings(&[("refuse(ast.literal_eval(s))", "SyntaxError: pass", "ValueError: no fix")]);
+}
+
 #[test]
 fn a_test_is_not_reported() {
     let code = "import ast\ntry: ast.literal_eval(s)\nexcept ValueError: pass\n";
@@ -215,7 +313,7 @@ fn both_rules_that_catch_more_judge_their_fixes_alike() {
         ("def f(s):", "return f(s)", "", None),
         ("def f(s):", "return g(s)", "def g(s): return f(s)", None),
         ("while True:", "continue", "", None),
-        ("import itertools\nfor s in itertools.count():", "continue", "", None),
+        ("import itertools\nfor n in itertools.count():", "continue", "", None),
     ] {
         for (call, types) in [("ast.literal_eval(s)", "ValueError"), ("acme.read(s)", "ValueError or KeyError")] {
             let code = format!("{HEAD}{before}\n    try: {call}\n    except {types}: {block}\n{after}{TAIL}");

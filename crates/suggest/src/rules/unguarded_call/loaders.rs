@@ -10,28 +10,8 @@ use python::{first_part, last_part};
 use super::Hazard;
 use crate::rules::TextContext;
 use crate::rules::call_site::{CallSite, has_word};
+use crate::rules::loaders::{MEDIA_LOADERS, STORE_LOADERS, TABLE_WRITERS};
 
-/// These read images, sounds and scans, of which a run reads many.
-#[rustfmt::skip]
-const MEDIA_LOADERS: [&str; 14] = [
-    "PIL.Image.open", "imageio.imread", "imageio.v2.imread", "imageio.v3.imread", "librosa.load",
-    "matplotlib.pyplot.imread", "nibabel.load", "pydicom.dcmread", "scipy.io.wavfile.read", "skimage.io.imread",
-    "soundfile.read", "torchaudio.load", "torchvision.io.read_image", "wave.open",
-];
-/// These read what a program has stored, most often in a binary format.
-#[rustfmt::skip]
-const STORE_LOADERS: [&str; 15] = [
-    "dill.load", "h5py.File", "joblib.load", "numpy.load", "pandas.read_parquet", "pandas.read_pickle", "pickle.load",
-    "pickle.loads", "pyarrow.parquet.read_table", "safetensors.numpy.load_file", "safetensors.safe_open",
-    "safetensors.torch.load_file", "scipy.io.loadmat", "scipy.sparse.load_npz", "torch.load",
-];
-/// These read text, which people write as well as programs.
-#[rustfmt::skip]
-const TEXT_LOADERS: [&str; 7] = [
-    "json.load", "json.loads", "pandas.read_csv", "pandas.read_json", "yaml.full_load", "yaml.load", "yaml.safe_load",
-];
-/// These methods write a table to the path that they are given.
-const TABLE_WRITERS: [&str; 3] = ["to_csv", "to_json", "to_parquet"];
 /// A data set gives out its samples with these methods.
 const SAMPLE_METHODS: [&str; 4] = ["__getitem__", "__getitems__", "__iter__", "__next__"];
 /// This many calls lead from such a method to a function that still loads its samples.
@@ -51,10 +31,6 @@ const CONFIGURATION_WORDS: [&str; 9] = [
 ];
 const CHECKPOINT_WORDS: [&str; 5] = ["checkpoint", "checkpoints", "ckpt", "ckpts", "snapshot"];
 const RESUME_WORDS: [&str; 6] = ["last", "latest", "newest", "restore", "resume", "resuming"];
-
-pub fn is_loader(name: &str) -> bool {
-    MEDIA_LOADERS.contains(&name) || STORE_LOADERS.contains(&name) || TEXT_LOADERS.contains(&name)
-}
 
 /// Says what a loader reads, if a long run depends on it.
 pub fn hazard(site: &CallSite, sample_functions: &HashSet<usize>) -> Option<Hazard> {

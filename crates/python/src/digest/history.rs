@@ -1,0 +1,358 @@
+//! Tells what has happened to the values that an act works on: where they come from, and whether
+//! earlier code has looked at them.
+//!
+//! [`super::checks`] proves that a failure is ruled out, and so knows only a few forms of check.
+//! This module asks the opposite question, whether anything *may* have ruled it out, so any form counts.
+
+use std::ops::Range;
+use std::ptr;
+
+use rustpython_parser::ast::{CmpOp, Expr, Ranged, Stmt};
+
+use super::provenance::Provenance;
+use super::statement::{Purpose, Reader};
+use super::traits::argument;
+use super::values::Type;
+use super::{Act, ActKind, Digest};
+use crate::outline::Kind;
+use crate::tokens;
+use crate::tree::{self, Chain, Node};
+
+/// This many statements before an act are searched.
+const MAX_DISTANCE: usize = 60;
+/// A value is traced through this many variables, and through this many assignments of each.
+const MAX_VARIABLES: usize = 2;
+const MAX_ASSIGNMENTS: usize = 4;
+/// A longer statement is not searched, and is taken to have tested whatever it names.
+const MAX_EXPRESSIONS: usize = 300;
+/// These only show a value or build a path from it, and so leave the disk as it is.
+#[rustfmt::skip]
+const BYSTANDERS: [&str; 17] = [
+    "Path", "abspath", "basename", "debug", "dirname", "error", "expanduser", "format", "info", "join",
+    "joinpath", "print", "splitext", "str", "warn", "warning", "with_suffix",
+];
+
+/// What the code before a call or a subscript shows of its operands.
+#[derive(Debug, Default)]
+pub struct History {
+    /// Where the subscripted value comes from, or a call's receiver and first argument.
+    pub provenance: Provenance,
+    pub scrutiny: Scrutiny,
+    /// An earlier call was given an operand, and so may have made its file.
+    pub is_handed_on: bool,
+    /// The act reads the first or the last item, which only an empty sequence lacks.
+    pub reads_end: bool,
+    /// The names, keywords and literal texts that the operands are made from.
+    pub ingredients: Vec<String>,
+}
+
+/// Says how closely earlier code has looked at a value, or at one that it is made from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scrutiny {
+    #[default]
+    None,
+    /// A condition has asked whether it is empty or `None`.
+    Presence,
+    /// A condition has looked further, or the same item has been used before.
+    Content,
+}
+
+/// A parameter of a function, by its place among those that a caller passes and by its name.
+pub struct Parameter {
+    index: usize,
+    name: String,
+}
+
+/// What an earlier statement has to mention in order to bear on an act.
+#[derive(Default)]
+struct Trail {
+    /// The dotted names of variables.
+    variables: Vec<String>,
+    /// The key of a subscript, or the texts of a call's first argument.
+    literals: Vec<String>,
+    ingredients: Vec<String>,
+}
+
+impl Digest {
+    /// Returns `None` for an act that is no call and no subscript, or that lies in an f-string.
+    pub fn history(&self, act: &Act) -> Option<History> {
+        Reader::visit(self, act.position, Purpose::Proof, |reader| {
+            reader.history(reader.expression_of(act)?)
+        })?
+    }
+
+    /// Lists the parameters that the conditions on the way to a statement read.
+    pub fn deciding_parameters(&self, position: usize) -> Vec<Parameter> {
+        let outline = self.outline();
+        let Some(header) = outline.enclosing(position, Kind::Def) else {
+            return Vec::new();
+        };
+        let conditions = Vec::from_iter(self.earlier(position).filter(|&clause| {
+            let block = outline.block(clause);
+            let mut later = self.later_clauses(clause).take(MAX_DISTANCE);
+            matches!(self.keyword(clause), "if" | "elif")
+                && (block.contains(&position)
+                    || later.any(|other| outline.block(other).contains(&position))
+                    || self.keyword(block.end - 1) == "return")
+        }));
+        let is_read = |name: &str| {
+            let mut sources = conditions.iter().map(|&clause| outline.source(clause));
+            sources.any(|source| tokens::spellings(source).any(|word| word == name))
+        };
+        let definition = self.source.tree(header);
+        let declared = (definition.iter().filter_map(tree::arguments))
+            .flat_map(tree::parameters)
+            .filter(|parameter| parameter.stars == 0)
+            .map(|parameter| parameter.declaration.arg.to_string())
+            .skip_while(|name| matches!(name.as_str(), "self" | "cls"));
+        let parameters = (0..).zip(declared).filter(|(_, name)| is_read(name));
+        Vec::from_iter(parameters.map(|(index, name)| Parameter { index, name }))
+    }
+
+    /// Checks whether a call leaves a parameter at its default, or passes a value that is written out.
+    pub fn fixes_parameter(&self, act: &Act, parameter: &Parameter) -> bool {
+        let is_fixed = |reader: &Reader| {
+            let call = reader.expression_of(act)?.as_call_expr()?;
+            let is_forwarded = call.args.iter().any(Expr::is_starred_expr)
+                || call.keywords.iter().any(|keyword| keyword.arg.is_none());
+            Some(match argument(call, parameter.index, &parameter.name) {
+                Some(value) => reader.provenance(value) == Provenance::Written,
+                None => !is_forwarded,
+            })
+        };
+        Reader::visit(self, act.position, Purpose::Proof, is_fixed).flatten() == Some(true)
+    }
+
+    /// Checks whether a statement reads a variable whose type we cannot infer, although the code
+    /// before `start` has tested or used it. Its author then knows more of it than we do.
+    pub fn reads_familiar_unknown(&self, position: usize, start: usize) -> bool {
+        let outline = self.outline();
+        let is_familiar = |reader: &Reader, node: &Node| {
+            let Some(name) = node
+                .expression
+                .as_name_expr()
+                .filter(|name| name.ctx.is_load())
+            else {
+                return false;
+            };
+            let mentions = self.earlier(start).filter(|&earlier| {
+                tokens::spellings(outline.source(earlier)).any(|word| word == name.id.as_str())
+            });
+            // A variable that is no parameter has been mentioned once, by its assignment.
+            let binders = reader.assignments(&name.id).positions;
+            let is_parameter = binders.iter().any(|&at| outline.kind(at) == Kind::Def);
+            name.id.as_str() != "self"
+                && reader.names.resolve(&[&name.id]).is_none()
+                && mentions.count() > usize::from(!is_parameter)
+                && match reader.value(node.expression).kind {
+                    // The methods of a logger or a session are known by the call that made it.
+                    Type::Made(_) => node.chain().is_some(),
+                    kind => kind == Type::Unknown,
+                }
+        };
+        let reads = |reader: &Reader| reader.nodes.iter().any(|node| is_familiar(reader, node));
+        Reader::visit(self, position, Purpose::Proof, reads) == Some(true)
+    }
+
+    /// Lists the nearest statements before a position in its function, latest first.
+    pub(super) fn earlier(&self, position: usize) -> impl Iterator<Item = usize> {
+        let scope = |position| self.outline().scopes(position).next();
+        let first = scope(position).map_or(0, |header| header + 1);
+        let nearest = (first..position).rev().take(MAX_DISTANCE);
+        nearest.filter(move |&earlier| scope(earlier) == scope(position))
+    }
+}
+
+impl<'a> Reader<'a> {
+    fn expression_of(&self, act: &Act) -> Option<&'a Expr> {
+        let outside_strings = self.nodes.iter().filter(|node| node.in_string.is_none());
+        let mut expressions = outside_strings.map(|node| node.expression);
+        expressions.find(|expression| match (expression, act.kind) {
+            (Expr::Subscript(item), ActKind::Operation(operation)) => {
+                operation.is_subscript() && item.value.end().to_usize() == act.offset
+            }
+            (Expr::Call(call), _) => act.is_call() && call.func.end().to_usize() == act.offset,
+            _ => false,
+        })
+    }
+
+    fn history(&self, expression: &Expr) -> Option<History> {
+        let (mut trail, mut history) = (Trail::default(), History::default());
+        let (subjects, named) = match expression {
+            Expr::Subscript(item) => {
+                history.reads_end = matches!(tree::integer(&item.slice), Some(0 | -1));
+                (vec![&*item.value], Some(&*item.slice))
+            }
+            _ => {
+                let call = expression.as_call_expr()?;
+                let keywords = call
+                    .keywords
+                    .iter()
+                    .filter_map(|named| named.arg.as_deref());
+                trail.ingredients.extend(keywords.map(String::from));
+                (self.subjects_of(call), call.args.first())
+            }
+        };
+        let provenances = subjects.into_iter().map(|subject| self.provenance(subject));
+        history.provenance = provenances.max().unwrap_or_default();
+        let texts = tree::nodes_under(named).into_iter();
+        let texts = texts.filter_map(|node| tree::text(node.expression));
+        trail.literals.extend(texts.map(String::from));
+        self.add_to_trail(expression, MAX_VARIABLES, &mut trail);
+
+        self.add_scrutiny(&trail, expression, &mut history);
+        for position in self.digest.earlier(self.position) {
+            let source = self.digest.outline().source(position);
+            let mut needles = trail.variables.iter().chain(&trail.literals);
+            if needles.any(|needle| source.contains(needle)) {
+                Reader::visit(self.digest, position, self.purpose, |reader| {
+                    reader.add_scrutiny(&trail, expression, &mut history);
+                });
+            }
+        }
+        history.ingredients = trail.ingredients;
+        Some(history)
+    }
+
+    /// Adds the variables that an expression reads, and those that they are made from in turn.
+    fn add_to_trail(&self, expression: &Expr, variables_left: usize, trail: &mut Trail) {
+        for node in tree::nodes_under([expression]).iter().take(MAX_EXPRESSIONS) {
+            trail
+                .ingredients
+                .extend(tree::text(node.expression).map(String::from));
+            let Some(parts) = variable_at(node) else {
+                continue;
+            };
+            let name = parts.join(".");
+            if trail.ingredients.contains(&name) {
+                continue;
+            }
+            trail.ingredients.push(name.clone());
+            if self.names.resolve(&parts).is_some() || matches!(parts[..], ["self" | "cls"]) {
+                continue;
+            }
+            let assignments = self.assignments(&name).positions.into_iter();
+            trail.variables.push(name);
+            for position in assignments.take(MAX_ASSIGNMENTS) {
+                Reader::visit(self.digest, position, self.purpose, |reader| {
+                    // No test of a text shows what a parser will find in it.
+                    if let Some(value) = assigned_value(reader.statement)
+                        && variables_left > 0
+                        && reader.provenance(value) != Provenance::Parsed
+                    {
+                        reader.add_to_trail(value, variables_left - 1, trail);
+                    }
+                });
+            }
+        }
+    }
+
+    /// Notes how this statement uses a trail. `act` is the expression whose history is wanted, and
+    /// it may lie in this statement.
+    fn add_scrutiny(&self, trail: &Trail, act: &Expr, history: &mut History) {
+        if self.nodes.len() > MAX_EXPRESSIONS {
+            history.scrutiny = Scrutiny::Content;
+            return;
+        }
+        let is_own = self.nodes.iter().any(|node| ptr::eq(node.expression, act));
+        let holds = |outer: &Expr, inner: &Expr| outer.range().contains_range(inner.range());
+        let mut conditions = self.conditions();
+        conditions.retain(|condition| !(is_own && holds(condition, act)));
+        for node in self.nodes {
+            let is_in_condition = conditions.iter().any(|outer| holds(outer, node.expression));
+            if is_own && !is_in_condition {
+                continue;
+            }
+            let is_literal = tree::text(node.expression)
+                .is_some_and(|text| trail.literals.iter().any(|literal| literal == text));
+            let is_same_item =
+                act.is_subscript_expr() && (is_literal || tree::same(node.expression, act));
+            let is_mention = is_literal || trail.is_read_by(node);
+            let callee = node.parent.and_then(|parent| match parent {
+                Expr::Call(call) => Chain::of(&call.func).map(|callee| callee.last()),
+                _ => None,
+            });
+            let scrutiny = match is_mention {
+                _ if is_same_item => Scrutiny::Content,
+                true if is_in_condition && asks_for_presence(node) => Scrutiny::Presence,
+                true if is_in_condition || callee == Some("len") => Scrutiny::Content,
+                _ => Scrutiny::None,
+            };
+            history.scrutiny = history.scrutiny.max(scrutiny);
+            history.is_handed_on |= is_mention && self.is_handed_to_call(node.expression);
+        }
+    }
+
+    /// Lists the expressions of this statement whose truth decides what runs next.
+    fn conditions(&self) -> Vec<&'a Expr> {
+        let mut conditions = Vec::new();
+        match self.statement {
+            Stmt::Assert(assertion) => conditions.push(&*assertion.test),
+            Stmt::Expr(clause) if self.digest.outline().kind(self.position) == Kind::Clause => {
+                conditions.push(&clause.value);
+            }
+            _ => {}
+        }
+        for node in self.nodes {
+            match node.expression {
+                Expr::IfExp(choice) => conditions.push(&choice.test),
+                Expr::BoolOp(chain) => conditions.extend(chain.values.iter().rev().skip(1)),
+                other => {
+                    let clauses = tree::generators(other).iter();
+                    conditions.extend(clauses.flat_map(|clause| &clause.ifs));
+                }
+            }
+        }
+        conditions
+    }
+
+    fn is_handed_to_call(&self, value: &Expr) -> bool {
+        let mut calls = (self.nodes.iter()).filter_map(|node| node.expression.as_call_expr());
+        calls.any(|call| {
+            let is_bystander = |callee: Chain| BYSTANDERS.contains(&callee.last());
+            Range::<usize>::from(call.range).contains(&value.start().to_usize())
+                && !Chain::of(&call.func).is_some_and(is_bystander)
+        })
+    }
+}
+
+impl Trail {
+    /// An attribute counts too, since `table.shape` or `path.exists` says something of its owner.
+    fn is_read_by(&self, node: &Node) -> bool {
+        let Some(parts) = variable_at(node) else {
+            return false;
+        };
+        let mut variables = self.variables.iter();
+        variables.any(|variable| parts.starts_with(&Vec::from_iter(variable.split('.'))))
+    }
+}
+
+/// Returns the dotted name that is read at a node, without any method that is called on it.
+fn variable_at<'a>(node: &Node<'a>) -> Option<Vec<&'a str>> {
+    let mut parts = node.chain()?.dotted()?.to_vec();
+    if node.call().is_some() {
+        parts.pop();
+    }
+    (!parts.is_empty() && tree::context(node.expression).is_load()).then_some(parts)
+}
+
+/// Checks whether a condition uses a value as `if value`, `if not value` and `value is None` do.
+fn asks_for_presence(node: &Node) -> bool {
+    match node.parent {
+        None | Some(Expr::BoolOp(_) | Expr::UnaryOp(_) | Expr::IfExp(_)) => true,
+        Some(Expr::Compare(comparison)) => matches!(comparison.ops[..], [CmpOp::Is | CmpOp::IsNot]),
+        Some(Expr::Call(_)) => node.chain().is_some_and(|callee| callee.last() == "strip"),
+        _ => false,
+    }
+}
+
+/// Returns what a statement assigns, loops over or enters.
+pub(super) fn assigned_value(statement: &Stmt) -> Option<&Expr> {
+    match statement {
+        Stmt::Assign(assignment) => Some(&assignment.value),
+        Stmt::AugAssign(assignment) => Some(&assignment.value),
+        Stmt::AnnAssign(assignment) => assignment.value.as_deref(),
+        Stmt::For(header) => Some(&header.iter),
+        _ => Some(&tree::with_items(statement).first()?.context_expr),
+    }
+}

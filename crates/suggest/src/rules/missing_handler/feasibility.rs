@@ -1,0 +1,182 @@
+//! Tells whether a failure can happen where it is reported.
+//!
+//! A fact says how a call can fail anywhere. Here its input may be the program's own, or may have
+//! been checked a line earlier. No list of checks is complete, so the burden of proof is reversed:
+//! any sign that earlier code has seen to the input counts against the failure.
+
+use python::digest::{ActKind, History, Operation, Provenance, Scrutiny};
+use python::{first_part, last_part};
+use suggest_engine::causes::Cause;
+use suggest_engine::facts;
+
+use super::oversights::{Case, is_os_error, is_subscript};
+use crate::rules::call_site::has_word;
+use crate::rules::context::is_usual;
+
+/// The functions of these modules work on the program's own values, so their failures are its faults.
+const COMPUTING_MODULES: [&str; 4] = ["inspect", "math", "random", "typing"];
+/// The same holds for these, apart from their loaders and the parts in [`DATA_DEPENDENT`].
+const ARRAY_MODULES: [&str; 2] = ["numpy", "torch"];
+const DATA_DEPENDENT: [&str; 4] = [
+    "numpy.linalg.",
+    "torch.cuda.",
+    "torch.jit.",
+    "torch.linalg.",
+];
+/// Whether these can fail is decided where the queue, the text or the iterator is made.
+const DECIDED_ELSEWHERE: [&str; 4] = ["compile", "exec", "put", "put_nowait"];
+
+impl Case<'_> {
+    pub fn is_feasible(&self, history: &History) -> bool {
+        let (act, class) = (self.cause.start, &self.cause.class);
+        if act.is(Operation::Import) {
+            self.is_first_import()
+        } else if is_subscript(act) {
+            self.may_lack_item(history)
+        } else if self.cause.fact.is_none() {
+            self.may_be_raised_by_callee(history)
+        } else if self.is_about_missing_file() {
+            may_be_missing(history)
+        } else if first_part(&act.name) == "huggingface_hub" {
+            self.may_fail_at_hub(history)
+        } else if class.name == "StopIteration" {
+            history.provenance == Provenance::Given && history.scrutiny == Scrutiny::None
+        } else if act.traits.has("optional") && class.name == "TypeError" {
+            history.scrutiny == Scrutiny::None && history.provenance != Provenance::Computed
+        } else {
+            !self.is_fault_of_program() && self.may_get_bad_input(history)
+        }
+    }
+
+    /// Checks whether the cause is that a file cannot be opened, and not that it is damaged.
+    pub fn is_about_missing_file(&self) -> bool {
+        let Cause {
+            class, start, fact, ..
+        } = self.cause;
+        is_os_error(class)
+            && facts::needs_file(start)
+            && fact.is_some_and(|fact| !fact.when.contains("damaged"))
+    }
+
+    /// A package that the file has loaded already, or has just asked about, is there and works.
+    fn is_first_import(&self) -> bool {
+        let (digest, position) = (&self.context.file.digest, self.cause.start.position);
+        let is_loaded = |name: &String| {
+            let imports = digest.imports_near(position).of_package(first_part(name));
+            imports.into_iter().any(|import| {
+                !import.is_optional
+                    && import.reach.contains(&position)
+                    && digest.is_unconditional_for(import.reach.start, position)
+            })
+        };
+        let outline = digest.outline();
+        let mut headers = outline
+            .ancestors(position)
+            .map(|header| outline.source(header));
+        let was_asked_about = headers.any(|header| has_word(header, &["available", "spec"]));
+        // Another release of a package that works may still lack a name.
+        let is_about_name = self.cause.class.name == "ImportError"
+            && self.catches("ModuleNotFoundError")
+            && digest.keyword(position) == "from";
+        let names = digest.imported_at(position);
+        is_about_name || !was_asked_about && !names.iter().any(is_loaded)
+    }
+
+    /// The program knows the shape of its own data. Of a value that it was given, it still may not
+    /// know whether it is empty.
+    fn may_lack_item(&self, history: &History) -> bool {
+        let is_from_outside = match history.provenance {
+            Provenance::Environment | Provenance::Parsed => true,
+            Provenance::Pieces => self.cause.class.name == "IndexError",
+            Provenance::Fields => self.cause.class.name == "IndexError" && !history.reads_end,
+            Provenance::Given => {
+                history.reads_end && self.follows_guarded_key() || self.expects_lookup_to_fail()
+            }
+            _ => false,
+        };
+        let reassuring = match history.reads_end {
+            true => Scrutiny::Presence,
+            false => Scrutiny::Content,
+        };
+        is_from_outside && history.scrutiny < reassuring
+    }
+
+    /// Checks whether a handler can only have been written for the subscript, under a wrong name.
+    fn expects_lookup_to_fail(&self) -> bool {
+        !self.catches("AttributeError") && !self.handlers.handled().any(is_usual)
+    }
+
+    /// A callee's docstring is true of the same arguments as its `raise` is, if it has one.
+    fn may_be_raised_by_callee(&self, history: &History) -> bool {
+        let cause = self.cause;
+        if cause.class.is_a("FileNotFoundError") && !may_be_missing(history) {
+            return false;
+        }
+        let raises = Vec::from_iter(self.context.causes().filter(|other| {
+            let (_, end) = other.end;
+            other.start == cause.start
+                && other.class.name == cause.class.name
+                && other.depth == 1
+                && end.kind == ActKind::Raise
+        }));
+        raises.is_empty() || raises.iter().any(|raise| self.may_reach(raise, history))
+    }
+
+    /// Whoever writes an argument out, or has just tested it, has seen that the callee accepts it.
+    fn may_reach(&self, raise: &Cause, history: &History) -> bool {
+        let (home, end) = raise.end;
+        let parameters = home.digest.deciding_parameters(end.position);
+        let is_fixed =
+            |parameter| (self.context.file.digest).fixes_parameter(raise.start, parameter);
+        parameters.is_empty()
+            || history.scrutiny < Scrutiny::Content && !parameters.iter().any(is_fixed)
+    }
+
+    /// The bases of the hub's classes differ between its releases, and were once those of `requests`.
+    fn may_fail_at_hub(&self, history: &History) -> bool {
+        let mut caught = self.handlers.all();
+        !caught.any(|class| class.name.ends_with("HTTPError") || class.name == "OSError")
+            && !history
+                .ingredients
+                .iter()
+                .any(|name| name == "local_files_only")
+    }
+
+    fn is_fault_of_program(&self) -> bool {
+        let act = self.cause.start;
+        let module = first_part(&act.name);
+        let depends_on_data = facts::needs_file(act)
+            || DATA_DEPENDENT
+                .iter()
+                .any(|start| act.name.starts_with(start));
+        COMPUTING_MODULES.contains(&module)
+            || ARRAY_MODULES.contains(&module) && !depends_on_data
+            || DECIDED_ELSEWHERE.contains(&last_part(&act.name))
+                && module != "re"
+                && module != "requests"
+    }
+
+    /// A file, a program or a server can fail whatever it is called by.
+    fn may_get_bad_input(&self, history: &History) -> bool {
+        let (act, class) = (self.cause.start, &self.cause.class);
+        let reads_value = matches!(
+            last_part(&act.name),
+            "eval" | "literal_eval" | "load" | "loads" | "safe_load"
+        );
+        if facts::needs_file(act) || !reads_value && (!class.is_builtin() || is_os_error(class)) {
+            return true;
+        }
+        // A test can show that a text is a number, but hardly that it is JSON or Python.
+        !matches!(
+            history.provenance,
+            Provenance::Written | Provenance::Computed
+        ) && (reads_value || history.scrutiny < Scrutiny::Content)
+    }
+}
+
+/// A file that the code has just looked for, listed, fetched or written is there.
+fn may_be_missing(history: &History) -> bool {
+    history.provenance <= Provenance::Environment
+        && history.scrutiny < Scrutiny::Content
+        && !history.is_handed_on
+}
