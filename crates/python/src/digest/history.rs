@@ -123,8 +123,8 @@ impl Digest {
         Reader::visit(self, act.position, Purpose::Proof, is_fixed).flatten() == Some(true)
     }
 
-    /// Checks whether a statement reads a variable whose type we cannot infer, although the code
-    /// before `start` has tested or used it. Its author then knows more of it than we do.
+    /// Checks whether a statement reads a variable whose type we cannot infer, although it was
+    /// read from a stream, or the code before `start` has tested or used it. Its author then knows more of it than we do.
     pub fn reads_familiar_unknown(&self, position: usize, start: usize) -> bool {
         let outline = self.outline();
         let is_familiar = |reader: &Reader, node: &Node| {
@@ -143,7 +143,8 @@ impl Digest {
             let is_parameter = binders.iter().any(|&at| outline.kind(at) == Kind::Def);
             name.id.as_str() != "self"
                 && reader.names.resolve(&[&name.id]).is_none()
-                && mentions.count() > usize::from(!is_parameter)
+                && (mentions.count() > usize::from(!is_parameter)
+                    || reader.provenance(node.expression) == Provenance::Read)
                 && match reader.value(node.expression).kind {
                     // The methods of a logger or a session are known by the call that made it.
                     Type::Made(_) => node.chain().is_some(),
@@ -155,7 +156,7 @@ impl Digest {
     }
 
     /// Lists the nearest statements before a position in its function, latest first.
-    pub(super) fn earlier(&self, position: usize) -> impl Iterator<Item = usize> {
+    pub fn earlier(&self, position: usize) -> impl Iterator<Item = usize> {
         let scope = |position| self.outline().scopes(position).next();
         let first = scope(position).map_or(0, |header| header + 1);
         let nearest = (first..position).rev().take(MAX_DISTANCE);

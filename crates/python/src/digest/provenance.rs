@@ -24,15 +24,16 @@ const READERS: [&str; 6] = [
 ];
 /// These give a number, or text in a form that the program has chosen.
 #[rustfmt::skip]
-const MAKERS: [&str; 22] = [
-    "abs", "b64encode", "count", "dump", "dumps", "float", "group", "groups", "int", "isoformat", "item",
-    "len", "max", "mean", "min", "range", "repr", "round", "safe_dump", "strftime", "sum", "to_json",
+const MAKERS: [&str; 24] = [
+    "abs", "b64encode", "count", "dump", "dumps", "float", "getsource", "group", "groups", "int", "isoformat",
+    "item", "len", "max", "mean", "min", "range", "repr", "round", "safe_dump", "strftime", "sum", "to_json",
+    "unparse",
 ];
 /// These give much the same value as their receiver, or as their arguments.
 #[rustfmt::skip]
-const CONVERTERS: [&str; 22] = [
-    "BytesIO", "Path", "StringIO", "abspath", "decode", "encode", "enumerate", "expanduser", "format", "get",
-    "join", "joinpath", "list", "lower", "lstrip", "replace", "rstrip", "sorted", "str", "strip", "tqdm",
+const CONVERTERS: [&str; 23] = [
+    "BytesIO", "Path", "StringIO", "abspath", "decode", "dedent", "encode", "enumerate", "expanduser", "format",
+    "get", "join", "joinpath", "list", "lower", "lstrip", "replace", "rstrip", "sorted", "str", "strip", "tqdm",
     "with_suffix",
 ];
 
@@ -41,7 +42,9 @@ const CONVERTERS: [&str; 22] = [
 pub enum Provenance {
     /// It is written out in the code.
     Written,
-    /// It is a parameter, or anything else of which the code shows no more.
+    /// It is an argument of the function, just as that came.
+    Argument,
+    /// It is a part of an argument, or anything else of which the code shows no more.
     #[default]
     Given,
     /// It is the environment, or one of its variables.
@@ -64,6 +67,7 @@ impl Provenance {
     fn of_item(self) -> Self {
         match self {
             Self::Fields | Self::Pieces => Self::Read,
+            Self::Argument => Self::Given,
             whole => whole,
         }
     }
@@ -184,7 +188,8 @@ impl Reader<'_> {
                 } else {
                     Provenance::Written
                 };
-                given.max().unwrap_or_default().max(least)
+                // In a fragment of code, a name that nothing binds stands for an argument.
+                given.max().unwrap_or(Provenance::Argument).max(least)
             }
             _ if matches!(last, "ndim" | "shape" | "size") => Provenance::Computed,
             _ => Provenance::Given,
@@ -193,8 +198,11 @@ impl Reader<'_> {
 
     /// Traces what this statement gives to its variables.
     fn trace_assigned(&self, steps: &mut usize) -> Provenance {
-        let Some(value) = assigned_value(self.statement).filter(|_| *steps > 0) else {
-            return Provenance::Given;
+        let Some(value) = assigned_value(self.statement) else {
+            return match tree::arguments(self.statement) {
+                Some(_) => Provenance::Argument,
+                None => Provenance::Given,
+            };
         };
         let whole = self.trace(value, steps);
         match value {

@@ -88,6 +88,7 @@ fn check(context: &Context) -> Option<Finding> {
     hazards
         .all
         .retain(|hazard| hazard.class.is_a("Exception") || !names_exception(handler));
+    hazards.all.retain(|hazard| !decodes_commit_hash(hazard));
     let recovery = file.digest.recovery(statement, index)?;
     if skips_bad_sample(&recovery, &hazards.all)
         || falls_back(&recovery)
@@ -258,6 +259,17 @@ fn only_reports(act: &Act) -> bool {
         ActKind::Operation(_) => act.is_inner,
         _ => last_part(&act.name) == "exit" || facts::is_harmless(act) && !act.is_kept,
     }
+}
+
+/// A hash is ASCII, and nearly every project asks git for one.
+fn decodes_commit_hash(hazard: &Hazard) -> bool {
+    let (file, act) = hazard.to_cause().end;
+    let code = file.digest.outline().source(act.position);
+    hazard.class.name == "UnicodeDecodeError"
+        && code.contains("rev-parse")
+        && !["--abbrev-ref", "--git-dir", "--show", "--symbolic"]
+            .iter()
+            .any(|option| code.contains(option))
 }
 
 /// A value of unknown type forces a class such as `TypeError` into the fix. That is right for a

@@ -142,11 +142,11 @@ fn every_assignment_that_may_reach_a_variable_counts() {
 fn a_type_that_rests_only_on_our_ignorance_of_a_familiar_value_silences_the_rule() {
     assert_fixes(&[
         (
-            "z = acme.read()",
+            "z = acme.find()",
             "return float(z)",
             "TypeError ValueError?",
         ),
-        ("z = acme.read(); z.strip()", "return float(z)", ""),
+        ("z = acme.find(); z.strip()", "return float(z)", ""),
         ("if x == 'none': return", "return float(x)", ""),
         ("acme.check(y)", "return float(x)", "TypeError ValueError?"),
         ("x['a'] += 1", "return x['b']", ""),
@@ -170,6 +170,16 @@ fn guards_and_arguments_take_types_away() {
         ("", "return 1 / n if n else 0", ""),
         ("", "subprocess.run([s])", "OSError?"),
         ("", "subprocess.run(s, shell=True)", ""),
+        (
+            "",
+            "subprocess.check_output('git rev-parse HEAD', shell=True).decode()",
+            "subprocess.CalledProcessError?",
+        ),
+        (
+            "",
+            "subprocess.check_output('git diff', shell=True).decode()",
+            "UnicodeDecodeError subprocess.CalledProcessError?",
+        ),
         (
             "",
             "subprocess.run(s, shell=n, check=n)",

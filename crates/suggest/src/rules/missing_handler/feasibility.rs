@@ -9,7 +9,7 @@ use python::{first_part, last_part};
 use suggest_engine::causes::Cause;
 use suggest_engine::facts;
 
-use super::oversights::{Case, is_os_error, is_subscript};
+use super::oversights::{CONVERSIONS, Case, is_os_error, is_subscript, is_timeout};
 use crate::rules::call_site::has_word;
 use crate::rules::context::is_usual;
 
@@ -23,8 +23,18 @@ const DATA_DEPENDENT: [&str; 4] = [
     "torch.jit.",
     "torch.linalg.",
 ];
-/// Whether these can fail is decided where the queue, the text or the iterator is made.
-const DECIDED_ELSEWHERE: [&str; 4] = ["compile", "exec", "put", "put_nowait"];
+/// Whether these can fail is decided where the code or the queue is made, which is seldom in sight.
+const DECIDED_ELSEWHERE: [&str; 2] = ["compile", "exec"];
+const FULL_QUEUES: [&str; 2] = ["asyncio.QueueFull", "queue.Full"];
+/// These libraries talk to other programs, which can fail whatever they are sent.
+const CLIENTS: [&str; 6] = [
+    "aiohttp",
+    "httpx",
+    "openai",
+    "requests",
+    "subprocess",
+    "urllib",
+];
 
 impl Case<'_> {
     pub fn is_feasible(&self, history: &History) -> bool {
@@ -40,12 +50,27 @@ impl Case<'_> {
         } else if first_part(&act.name) == "huggingface_hub" {
             self.may_fail_at_hub(history)
         } else if class.name == "StopIteration" {
-            history.provenance == Provenance::Given && history.scrutiny == Scrutiny::None
+            is_given(history) && history.scrutiny == Scrutiny::None
         } else if act.traits.has("optional") && class.name == "TypeError" {
             history.scrutiny == Scrutiny::None && history.provenance != Provenance::Computed
+        } else if act.name.contains("cuda") {
+            !self.has_asked_about(&["cuda", "gpu", "rocm"])
         } else {
             !self.is_fault_of_program() && self.may_get_bad_input(history)
         }
+    }
+
+    /// Checks whether a condition on the way to the act has one of some words.
+    fn has_asked_about(&self, words: &[&str]) -> bool {
+        let (digest, position) = (&self.context.file.digest, self.cause.start.position);
+        let outline = digest.outline();
+        // Other conditions at a module's top level are about other imports.
+        let earlier = digest
+            .earlier(position)
+            .filter(|_| self.context.statement.function.is_some());
+        let mut conditions = (outline.ancestors(position).chain(earlier))
+            .filter(|&header| matches!(digest.keyword(header), "assert" | "elif" | "if"));
+        conditions.any(|header| has_word(outline.source(header), words))
     }
 
     /// Checks whether the cause is that a file cannot be opened, and not that it is damaged.
@@ -69,17 +94,14 @@ impl Case<'_> {
                     && digest.is_unconditional_for(import.reach.start, position)
             })
         };
-        let outline = digest.outline();
-        let mut headers = outline
-            .ancestors(position)
-            .map(|header| outline.source(header));
-        let was_asked_about = headers.any(|header| has_word(header, &["available", "spec"]));
         // Another release of a package that works may still lack a name.
         let is_about_name = self.cause.class.name == "ImportError"
             && self.catches("ModuleNotFoundError")
             && digest.keyword(position) == "from";
         let names = digest.imported_at(position);
-        is_about_name || !was_asked_about && !names.iter().any(is_loaded)
+        let mut words = vec!["available", "spec"];
+        words.extend(names.iter().map(|name| first_part(name)));
+        is_about_name || !self.has_asked_about(&words) && !names.iter().any(is_loaded)
     }
 
     /// The program knows the shape of its own data. Of a value that it was given, it still may not
@@ -89,7 +111,7 @@ impl Case<'_> {
             Provenance::Environment | Provenance::Parsed => true,
             Provenance::Pieces => self.cause.class.name == "IndexError",
             Provenance::Fields => self.cause.class.name == "IndexError" && !history.reads_end,
-            Provenance::Given => {
+            Provenance::Argument | Provenance::Given => {
                 history.reads_end && self.follows_guarded_key() || self.expects_lookup_to_fail()
             }
             _ => false,
@@ -151,27 +173,38 @@ impl Case<'_> {
                 .any(|start| act.name.starts_with(start));
         COMPUTING_MODULES.contains(&module)
             || ARRAY_MODULES.contains(&module) && !depends_on_data
-            || DECIDED_ELSEWHERE.contains(&last_part(&act.name))
-                && module != "re"
-                && module != "requests"
+            || DECIDED_ELSEWHERE.contains(&&*act.name)
+            || FULL_QUEUES.contains(&self.cause.class.name.as_str())
     }
 
-    /// A file, a program or a server can fail whatever it is called by.
     fn may_get_bad_input(&self, history: &History) -> bool {
         let (act, class) = (self.cause.start, &self.cause.class);
-        let reads_value = matches!(
-            last_part(&act.name),
-            "eval" | "literal_eval" | "load" | "loads" | "safe_load"
-        );
-        if facts::needs_file(act) || !reads_value && (!class.is_builtin() || is_os_error(class)) {
+        let is_of_outside_world = facts::needs_file(act)
+            || class.is_a("OSError")
+            || is_timeout(class)
+            || CLIENTS.contains(&first_part(&class.name));
+        if is_of_outside_world {
             return true;
         }
         // A test can show that a text is a number, but hardly that it is JSON or Python.
-        !matches!(
-            history.provenance,
-            Provenance::Written | Provenance::Computed
-        ) && (reads_value || history.scrutiny < Scrutiny::Content)
+        let parses = matches!(
+            last_part(&act.name),
+            "eval" | "literal_eval" | "load" | "loads" | "safe_load"
+        );
+        let is_untested = parses || history.scrutiny < Scrutiny::Content;
+        // Most of what is converted to a number is another kind of number.
+        let may_be_text = !CONVERSIONS.contains(&&*act.name) || act.traits.has("text");
+        is_untested
+            && match history.provenance {
+                Provenance::Written | Provenance::Computed => false,
+                Provenance::Given | Provenance::Returned => may_be_text,
+                _ => true,
+            }
     }
+}
+
+fn is_given(history: &History) -> bool {
+    matches!(history.provenance, Provenance::Argument | Provenance::Given)
 }
 
 /// A file that the code has just looked for, listed, fetched or written is there.

@@ -18,6 +18,8 @@ const EXPENDABLE: [&str; 15] = [
 ];
 /// A body that only opens a file and parses it has at most this many acts.
 const MAX_ACTS_OF_PLAIN_LOAD: usize = 3;
+/// A longer body does a job with its program, and does not merely ask it something.
+const MAX_ACTS_OF_PROBE: usize = 10;
 /// Every machine that runs the code has these programs.
 #[rustfmt::skip]
 const COMMON_PROGRAMS: [&str; 16] = [
@@ -127,12 +129,10 @@ impl Case<'_> {
                 .is_some_and(|recovery| recovery.acts.iter().any(saves))
     }
 
-    /// To survive a damaged file is to survive a missing one, unless the handler is only for its
-    /// encoding or reads it in another way, or the file is one of a list.
+    /// To survive a damaged file is to survive a missing one, unless the handler reads it in another
+    /// way, or the file is one of a list.
     fn needs_file_to_be_there(&self) -> bool {
-        self.handlers.all().any(|class| class.is_a("UnicodeError"))
-            || self.tries_another_way()
-            || self.recovery().is_some_and(|recovery| recovery.is_per_item)
+        self.tries_another_way() || self.recovery().is_some_and(|recovery| recovery.is_per_item)
     }
 
     /// Checks whether the handler does more than report the failure and give a default.
@@ -158,6 +158,7 @@ impl Case<'_> {
             false
         } else if self.cause.class.is_a("OSError") {
             self.handlers.all().all(is_timeout)
+                || self.context.statement.acts.len() > MAX_ACTS_OF_PROBE
                 || has_any(&COMMON_PROGRAMS)
                 || has_any(&["git"]) && has_any(&GIT_JOBS)
                 || history

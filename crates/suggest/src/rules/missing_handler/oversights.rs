@@ -27,14 +27,17 @@ const SIGNALS: [&str; 10] = [
     "OutOfRangeError", "StopAsyncIteration", "StopIteration", "SystemExit",
 ];
 /// Almost any code can raise these, with no sign of it.
-const UNFORESEEABLE: [&str; 5] = [
+const UNFORESEEABLE: [&str; 6] = [
     "MemoryError",
     "NameError",
     "RuntimeError",
     "TypeError",
+    "UnicodeError",
     "Warning",
 ];
-const CONVERSIONS: [&str; 2] = ["float", "int"];
+/// A handler for one of these is about the program, and not about its data.
+const OTHER_MATTERS: [&str; 4] = ["AttributeError", "ImportError", "NameError", "TypeError"];
+pub const CONVERSIONS: [&str; 2] = ["float", "int"];
 
 /// The reason to believe that a cause was overlooked, strongest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -157,16 +160,19 @@ impl Case<'_> {
                 && !handlers.any(|handler| handler.is_deliberate);
         }
         // Whoever lists more than `ImportError` wants to survive a broken installation too.
-        let is_thorough = self.handlers.all().any(|class| !class.is_a("ImportError"));
+        let is_thorough = self.handlers.all().any(|class| !class.is_a("ImportError"))
+            && self.context.file.digest.keyword(self.cause.start.position) == "import";
         !class.is_a("ImportError") && (fact.is_usual || is_thorough)
     }
 
-    /// `from` can find a library and still miss a name, in another release of it.
+    /// `from` can find a library and still miss a name, in another release of it. The names at a
+    /// package's top level seldom move.
     fn imports_name_of_library(&self) -> bool {
         let Context { file, inquiry, .. } = self.context;
         let is_of_library = |import: &Import| {
             let package = first_part(&import.source);
             !package.is_empty()
+                && package != import.source
                 && inquiry
                     .types
                     .project
@@ -222,7 +228,9 @@ impl Case<'_> {
     /// A `RuntimeError` that a docstring announces is a failure like any other.
     fn signals_bug(&self) -> bool {
         let (class, (_, end)) = (&self.cause.class, self.cause.end);
-        signals_bug(class) && !(class.name == "RuntimeError" && end.kind == ActKind::Documents)
+        class.is_a("NotImplementedError")
+            || signals_bug(class)
+                && !(class.name == "RuntimeError" && end.kind == ActKind::Documents)
     }
 
     /// Checks whether a callee documents the class, or raises it so that callers can catch it. It
@@ -239,7 +247,27 @@ impl Case<'_> {
         cause.depth == 1
             && cause.is_sure
             && is_expected
+            && self.is_like_handled_failure()
             && !self.handlers.name_relative_of(&cause.class)
+    }
+
+    /// A handler for a class from elsewhere, or for a missing attribute or module, is about another
+    /// matter than the callee's refusal.
+    fn is_like_handled_failure(&self) -> bool {
+        let class = &self.cause.class;
+        let module = |class: &Type| {
+            class
+                .name
+                .rsplit_once('.')
+                .map(|(module, _)| module.to_owned())
+        };
+        let is_sibling = |caught: &Type| !class.is_builtin() && module(caught) == module(class);
+        let is_about_data = |caught: &Type| {
+            caught.is_builtin() && !OTHER_MATTERS.iter().any(|name| caught.is_a(name))
+        };
+        let is_of_property = self.cause.start.is_operation() && class.is_builtin();
+        !is_of_property
+            && (self.handlers.all().any(is_sibling) || self.handlers.all().all(is_about_data))
     }
 
     /// Checks whether the failure comes from data that the program does not control, when the
@@ -360,7 +388,7 @@ impl Case<'_> {
 }
 
 fn is_parse_error(cause: &Cause) -> bool {
-    is_usual(cause) && !cause.class.is_builtin()
+    is_usual(cause) && !cause.class.is_builtin() && !cause.class.is_a("OSError")
 }
 
 /// Checks whether a class is `OSError`, or one of its built-in kinds.

@@ -80,7 +80,8 @@ fn another_failure_of_a_guarded_call_is_reported() {
         ("json.dumps(json.loads(s))", "json.JSONDecodeError: pass", ""),
         ("s[-1]", "TypeError: pass", ""),
         ("import soundfile", "ImportError: pass", "OSError: safe"),
-        ("from acme import fast", "ModuleNotFoundError: pass", "ImportError: unsafe"),
+        ("from acme.ops import fast", "ModuleNotFoundError: pass", "ImportError: unsafe"),
+        ("from acme import fast", "ModuleNotFoundError: pass", ""),
         ("import wandb", "ModuleNotFoundError: pass", ""),
         ("import wandb", "ImportError: pass", ""),
         ("subprocess.check_output(s, shell=True)", "subprocess.CalledProcessError: pass", ""),
@@ -95,6 +96,8 @@ fn what_a_callee_announces_is_reported() {
         ("split(s['share'])", "KeyError: pass", "ValueError: unsafe"),
         ("fetch(s['name'])", "KeyError: pass", "Gone: unsafe"),
         ("take(s['count'])", "KeyError: pass", "RuntimeError: unsafe"),
+        ("fetch(s.name)", "AttributeError: pass", ""),
+        ("split(s)", "acme.Busy: pass", ""),
         ("refuse(s['share'])", "KeyError: pass", ""),
     ]);
 }
@@ -221,6 +224,8 @@ fn a_failure_that_earlier_code_may_have_ruled_out_is_not_reported() {
         ("t = s.pop().split('_')", "t = s.pop().split()", "float(t[-1])", "ValueError: pass"),
         ("os.environ.setdefault('RANK', '0')", "pass", "int(os.environ['RANK'])", "ValueError: pass"),
         ("if s not in ('1', '2'): return", "pass", "float(s)", "TypeError: pass"),
+        ("if not has_soundfile(): return", "if not s: return", "import soundfile", "ImportError: pass"),
+        ("import torch; assert s.is_cuda", "import torch", "torch.cuda.current_device()", "RuntimeError: pass"),
         ("import soundfile", "import json", "from soundfile import blocks", "ImportError: pass"),
     ]);
 }
@@ -231,7 +236,8 @@ fn a_failure_on_the_programs_own_value_is_not_reported() {
     assert_quiet_only_after(&[
         ("s = repr(t)", "s = t.strip()", "ast.literal_eval(s)", "ValueError: pass"),
         ("s = pickle.dumps(t)", "s = t.recv()", "pickle.loads(s)", "EOFError: pass"),
-        ("s = t.shape[0]", "s = t[0]", "int(s)", "TypeError: pass"),
+        ("s = t.shape[0]", "s = t", "int(s)", "TypeError: pass"),
+        ("s = t.size_hint()", "s = t.readline()", "int(s)", "TypeError: pass"),
         ("s = acme.table()", "s = json.loads(t)", "s['rows'][0]", "KeyError: pass"),
     ]);
     assert_findings(&[
