@@ -1,5 +1,6 @@
 //! Infers a variable's value from all the statements that may have given it one.
 
+use memchr::memmem;
 use rustpython_parser::ast::{self, Expr, Operator, Stmt};
 
 use super::statement::{Purpose, Reader};
@@ -275,8 +276,8 @@ impl Reader<'_> {
         }
         let function = outline.name(self.position);
         let opening = [function, "("].concat();
-        let callers = (outline.text.match_indices(&opening))
-            .map(|(offset, _)| {
+        let callers = memmem::find_iter(outline.text.as_bytes(), &opening)
+            .map(|offset| {
                 outline
                     .statements
                     .partition_point(|statement| statement.span.end <= offset)

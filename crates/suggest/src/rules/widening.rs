@@ -1,6 +1,6 @@
 //! Judges a fix that makes a handler catch more. Every rule with such a fix asks here.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::ops::Range;
 
 use python::digest::{Act, ActKind, Call};
@@ -52,7 +52,13 @@ pub fn judge(context: &Context, handler: usize, classes: &[&Type]) -> Option<Saf
         .outline()
         .handlers(context.statement.position())
         .nth(handler)?;
+    let mut functions: HashMap<&str, Vec<usize>> = HashMap::new();
+    for function in digest.functions().iter().take(MAX_FUNCTIONS) {
+        let namesakes = functions.entry(last_part(&function.name)).or_default();
+        namesakes.push(function.position);
+    }
     let widening = Widening {
+        functions,
         context,
         digest,
         handler,
@@ -92,6 +98,8 @@ struct Widening<'a> {
     /// The position of the handler's header.
     clause: usize,
     classes: &'a [&'a Type<'a>],
+    /// The positions of the file's functions, by their last names.
+    functions: HashMap<&'a str, Vec<usize>>,
 }
 
 impl<'a> Widening<'a> {
@@ -106,12 +114,7 @@ impl<'a> Widening<'a> {
 
     /// Finds the calls of some statements, and those of the file's functions that they may lead to.
     fn reach(&self, positions: Range<usize>) -> Reach<'a> {
-        let functions = self.digest.functions();
-        let mut by_name: HashMap<&str, Vec<usize>> = HashMap::new();
-        for function in functions.iter().take(MAX_FUNCTIONS) {
-            let namesakes = by_name.entry(last_part(&function.name)).or_default();
-            namesakes.push(function.position);
-        }
+        let mut entered = HashSet::new();
         let (mut calls, mut pending) = (Vec::new(), VecDeque::from([positions]));
         let mut statements = 0;
         while statements <= MAX_STATEMENTS
@@ -119,15 +122,21 @@ impl<'a> Widening<'a> {
         {
             statements += block.len();
             for call in self.calls(first_statements(block, MAX_STATEMENTS)) {
-                let callees = by_name.remove(last_part(call.callee)).unwrap_or_default();
-                let outline = self.digest.outline();
-                pending.extend(callees.into_iter().map(|header| outline.block(header)));
+                let (name, outline) = (last_part(call.callee), self.digest.outline());
+                let callees = self.functions.get(name).filter(|_| entered.insert(name));
+                pending.extend(
+                    callees
+                        .into_iter()
+                        .flatten()
+                        .map(|&header| outline.block(header)),
+                );
                 calls.push(call);
             }
         }
         Reach {
             calls,
-            is_whole: statements <= MAX_STATEMENTS && functions.len() <= MAX_FUNCTIONS,
+            is_whole: statements <= MAX_STATEMENTS
+                && self.digest.functions().len() <= MAX_FUNCTIONS,
         }
     }
 
