@@ -5,7 +5,6 @@ use suggest_engine::inquiry::Inquiry;
 use suggest_engine::model::is_label;
 use suggest_engine::{File, Model, Project, Statement};
 
-use crate::reasons::reason;
 use crate::rules::{self, Candidate, Context, Finding};
 use crate::spelling::Speller;
 
@@ -139,15 +138,7 @@ fn candidate<'a>(
     let file = inquiry.file;
     let from_evidence = inquiry.classes.get(name).cloned();
     let class = from_evidence.or_else(|| inquiry.types.get(file, name))?;
-    let spelling = speller.spell(&class)?;
     let mut handlers = inquiry.statement.handlers.iter();
-    let suggestion = Suggestion {
-        exception: speller.resolved_name(&class),
-        spelling: spelling.written,
-        import: spelling.import,
-        probability,
-        reason: reason(inquiry, &class),
-        is_covered: handlers.any(|handler| inquiry.types.catches(file, handler, &class)),
-    };
-    Some(Candidate { suggestion, class })
+    let is_covered = handlers.any(|handler| inquiry.types.catches(file, handler, &class));
+    Candidate::new(inquiry, speller, class, probability, is_covered)
 }

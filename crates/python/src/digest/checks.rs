@@ -299,8 +299,10 @@ impl Reader<'_> {
             holds_this(earlier),
         ) {
             ("if" | "elif" | "while", true) | ("assert", _) => true,
-            ("if", false) if self.always_leaves(earlier) => false,
-            ("if" | "elif", false) if self.is_in_later_branch(earlier) => false,
+            ("if", false) if self.digest.always_leaves(earlier) => false,
+            ("if" | "elif", false) if self.digest.is_in_later_branch(earlier, self.position) => {
+                false
+            }
             ("for", true) => {
                 let header = tree().and_then(Stmt::for_stmt);
                 return header.is_some_and(|header| {
@@ -326,32 +328,6 @@ impl Reader<'_> {
             Some(Stmt::Assert(assertion)) => implies(&assertion.test, truth, shows),
             _ => false,
         }
-    }
-
-    /// Checks whether a clause's block ends by leaving the code that follows it.
-    fn always_leaves(&self, header: usize) -> bool {
-        let outline = self.digest.outline();
-        outline.block(header).next_back().is_some_and(|last| {
-            outline.statements[last].parent == Some(header)
-                && matches!(
-                    tokens::first_word(outline.source(last)),
-                    "break" | "continue" | "raise" | "return"
-                )
-        })
-    }
-
-    /// Checks whether this statement is in an `elif` or an `else` that goes on from a clause.
-    fn is_in_later_branch(&self, mut clause: usize) -> bool {
-        let outline = self.digest.outline();
-        let parent = outline.statements[clause].parent;
-        while outline.statements[clause].end <= self.position {
-            clause = outline.statements[clause].end;
-            let word = tokens::first_word(outline.source(clause));
-            if !matches!(word, "elif" | "else") || outline.statements[clause].parent != parent {
-                return false;
-            }
-        }
-        true
     }
 
     /// Checks whether a statement may assign to a variable, or take something out of it.

@@ -24,6 +24,32 @@ impl Digest {
         successors(Some(header), next).skip(1)
     }
 
+    /// Checks whether a clause's block ends by leaving the code that follows it.
+    pub(super) fn always_leaves(&self, header: usize) -> bool {
+        let outline = self.outline();
+        outline.block(header).next_back().is_some_and(|last| {
+            outline.statements[last].parent == Some(header)
+                && matches!(
+                    self.keyword(last),
+                    "break" | "continue" | "raise" | "return"
+                )
+        })
+    }
+
+    /// Checks whether a statement is in an `elif` or an `else` that goes on from a clause.
+    pub(super) fn is_in_later_branch(&self, mut clause: usize, position: usize) -> bool {
+        let outline = self.outline();
+        let parent = outline.statements[clause].parent;
+        while outline.statements[clause].end <= position {
+            clause = outline.statements[clause].end;
+            let word = self.keyword(clause);
+            if !matches!(word, "elif" | "else") || outline.statements[clause].parent != parent {
+                return false;
+            }
+        }
+        true
+    }
+
     /// Lists the statements that lie directly in a header's block.
     pub fn children(&self, header: usize) -> impl Iterator<Item = usize> {
         self.outline().walk(self.outline().block(header), |_| true)

@@ -11,7 +11,6 @@ use rustpython_parser::ast::{CmpOp, Expr, Ranged, Stmt};
 
 use super::provenance::Provenance;
 use super::statement::{Purpose, Reader};
-use super::traits::argument;
 use super::values::Type;
 use super::{Act, ActKind, Digest};
 use crate::outline::Kind;
@@ -57,12 +56,6 @@ pub enum Scrutiny {
     Content,
 }
 
-/// A parameter of a function, by its place among those that a caller passes and by its name.
-pub struct Parameter {
-    index: usize,
-    name: String,
-}
-
 /// What an earlier statement has to mention in order to bear on an act.
 #[derive(Default)]
 struct Trail {
@@ -79,48 +72,6 @@ impl Digest {
         Reader::visit(self, act.position, Purpose::Proof, |reader| {
             reader.history(reader.expression_of(act)?)
         })?
-    }
-
-    /// Lists the parameters that the conditions on the way to a statement read.
-    pub fn deciding_parameters(&self, position: usize) -> Vec<Parameter> {
-        let outline = self.outline();
-        let Some(header) = outline.enclosing(position, Kind::Def) else {
-            return Vec::new();
-        };
-        let conditions = Vec::from_iter(self.earlier(position).filter(|&clause| {
-            let block = outline.block(clause);
-            let mut later = self.later_clauses(clause).take(MAX_DISTANCE);
-            matches!(self.keyword(clause), "if" | "elif")
-                && (block.contains(&position)
-                    || later.any(|other| outline.block(other).contains(&position))
-                    || self.keyword(block.end - 1) == "return")
-        }));
-        let is_read = |name: &str| {
-            let mut sources = conditions.iter().map(|&clause| outline.source(clause));
-            sources.any(|source| tokens::spellings(source).any(|word| word == name))
-        };
-        let definition = self.source.tree(header);
-        let declared = (definition.iter().filter_map(tree::arguments))
-            .flat_map(tree::parameters)
-            .filter(|parameter| parameter.stars == 0)
-            .map(|parameter| parameter.declaration.arg.to_string())
-            .skip_while(|name| matches!(name.as_str(), "self" | "cls"));
-        let parameters = (0..).zip(declared).filter(|(_, name)| is_read(name));
-        Vec::from_iter(parameters.map(|(index, name)| Parameter { index, name }))
-    }
-
-    /// Checks whether a call leaves a parameter at its default, or passes a value that is written out.
-    pub fn fixes_parameter(&self, act: &Act, parameter: &Parameter) -> bool {
-        let is_fixed = |reader: &Reader| {
-            let call = reader.expression_of(act)?.as_call_expr()?;
-            let is_forwarded = call.args.iter().any(Expr::is_starred_expr)
-                || call.keywords.iter().any(|keyword| keyword.arg.is_none());
-            Some(match argument(call, parameter.index, &parameter.name) {
-                Some(value) => reader.provenance(value) == Provenance::Written,
-                None => !is_forwarded,
-            })
-        };
-        Reader::visit(self, act.position, Purpose::Proof, is_fixed).flatten() == Some(true)
     }
 
     /// Checks whether a statement reads a variable whose type we cannot infer, although it was
@@ -165,7 +116,7 @@ impl Digest {
 }
 
 impl<'a> Reader<'a> {
-    fn expression_of(&self, act: &Act) -> Option<&'a Expr> {
+    pub(super) fn expression_of(&self, act: &Act) -> Option<&'a Expr> {
         let outside_strings = self.nodes.iter().filter(|node| node.in_string.is_none());
         let mut expressions = outside_strings.map(|node| node.expression);
         expressions.find(|expression| match (expression, act.kind) {

@@ -167,6 +167,8 @@ impl Reader<'_> {
         match (self.names.resolve(&parts).as_deref(), &parts[..]) {
             (Some("os.environ"), _) => Provenance::Environment,
             (Some("sys.argv"), _) => Provenance::Fields,
+            // In a fragment of code, a name that nothing binds stands for an argument.
+            (Some(_), [name]) if !self.names.is_bound(name) => Provenance::Argument,
             (None, [name]) if self.names.is_inner_variable(name) => {
                 let mut loops =
                     (self.nodes.iter()).flat_map(|node| tree::generators(node.expression));
@@ -188,8 +190,7 @@ impl Reader<'_> {
                 } else {
                     Provenance::Written
                 };
-                // In a fragment of code, a name that nothing binds stands for an argument.
-                given.max().unwrap_or(Provenance::Argument).max(least)
+                given.max().unwrap_or_default().max(least)
             }
             _ if matches!(last, "ndim" | "shape" | "size") => Provenance::Computed,
             _ => Provenance::Given,

@@ -43,6 +43,8 @@
 //!
 //! It is also unsafe if the handler catches Ctrl-C and the body waits for another program.
 
+use std::collections::BTreeSet;
+
 use python::digest::{Act, ActKind, Handler, Operation, Recovery};
 use python::last_part;
 use suggest_engine::facts;
@@ -97,7 +99,8 @@ fn check(context: &Context) -> Option<Finding> {
     {
         return None;
     }
-    let types = choose_types(context, &hazards.all)?;
+    let chosen = choose_types(context, &hazards.all)?;
+    let types = Vec::from_iter(&chosen);
     if types.len() > MAX_TYPES || names_class_that_may_be_missing(context, &types) {
         return None;
     }
@@ -156,9 +159,9 @@ fn names_exception(handler: &Handler) -> bool {
     handler.caught.iter().any(|name| name == "Exception")
 }
 
-/// Returns the fewest types that cover the hazards, best first. Returns `None` if the model did not
-/// rank one of them.
-fn choose_types<'a>(context: &'a Context, hazards: &[Hazard]) -> Option<Vec<&'a Candidate<'a>>> {
+/// Returns the fewest types that cover the hazards, best first. Returns `None` if the file cannot
+/// name one of them.
+fn choose_types<'a>(context: &Context<'a>, hazards: &[Hazard]) -> Option<Vec<Candidate<'a>>> {
     let covers = |base: &Hazard, other: &Hazard| other.class.ancestors.contains(&base.class.name);
     let widest = Vec::from_iter(
         hazards
@@ -176,14 +179,13 @@ fn choose_types<'a>(context: &'a Context, hazards: &[Hazard]) -> Option<Vec<&'a 
         };
         FAMILIES.into_iter().find(is_shared).unwrap_or(&class.name)
     }));
-    let candidates = context.candidates.iter();
-    let mut types = Vec::from_iter(
-        candidates.filter(|candidate| names.contains(&candidate.class.name.as_str())),
-    );
+    let candidates = BTreeSet::from_iter(names)
+        .into_iter()
+        .map(|name| context.candidate(name));
+    let mut types = candidates.collect::<Option<Vec<_>>>()?;
     let likelihood = |candidate: &Candidate| context.family_probability(&candidate.class);
     types.sort_by(|left, right| likelihood(right).total_cmp(&likelihood(left)));
-    let is_ranked = |name: &&str| types.iter().any(|candidate| candidate.class.name == *name);
-    names.iter().all(is_ranked).then_some(types)
+    Some(types)
 }
 
 /// Gives a type the reason of its likeliest hazard, since only those are sure to apply here.

@@ -8,10 +8,12 @@ use python::digest::Act;
 use suggest_engine::causes::Cause;
 use suggest_engine::file::is_broad;
 use suggest_engine::inquiry::Inquiry;
-use suggest_engine::types::Type;
+use suggest_engine::types::{Type, Types};
 use suggest_engine::{File, Statement};
 
 use crate::advice::Suggestion;
+use crate::reasons::reason;
+use crate::spelling::Speller;
 
 /// A fix with more types than this would be harder to read than the handler that it replaces.
 pub const MAX_TYPES: usize = 3;
@@ -49,12 +51,33 @@ pub struct Context<'a> {
 }
 
 /// A suggestion together with its class, whose ancestors the rules need.
+#[derive(Clone)]
 pub struct Candidate<'a> {
     pub suggestion: Suggestion,
     pub class: Rc<Type<'a>>,
 }
 
-impl Candidate<'_> {
+impl<'a> Candidate<'a> {
+    /// Returns `None` if no code at the statement can refer to the class.
+    pub fn new(
+        inquiry: &Inquiry<'a>,
+        speller: &Speller,
+        class: Rc<Type<'a>>,
+        probability: f64,
+        is_covered: bool,
+    ) -> Option<Self> {
+        let spelling = speller.spell(&class)?;
+        let suggestion = Suggestion {
+            exception: speller.resolved_name(&class),
+            spelling: spelling.written,
+            import: spelling.import,
+            probability,
+            reason: reason(inquiry, &class),
+            is_covered,
+        };
+        Some(Self { suggestion, class })
+    }
+
     pub fn probability(&self) -> f64 {
         self.suggestion.probability
     }
@@ -90,6 +113,27 @@ impl<'a> Context<'a> {
             candidates,
             caught,
         }
+    }
+
+    /// Returns the candidate for a class that a rule has proven. The model leaves out the classes that it
+    /// finds least likely, and those get a probability of 0.
+    pub fn candidate(&self, name: &str) -> Option<Candidate<'a>> {
+        let ranked = self
+            .candidates
+            .iter()
+            .find(|ranked| ranked.class.name == name);
+        ranked.cloned().or_else(|| {
+            let project = self.inquiry.types.project;
+            let class = Types::new(project, self.file).get(self.file, name)?;
+            let is_covered = self.find_broad_handler().is_some();
+            Candidate::new(
+                &self.inquiry,
+                &Speller::new(project, self.file, self.statement),
+                class,
+                0.0,
+                is_covered,
+            )
+        })
     }
 
     /// Returns the acts of the body, without those of the functions that it defines or calls.

@@ -4,6 +4,7 @@
 //!
 //! Reports a failure that the handlers were evidently meant to survive, but that neither they nor
 //! those around them catch. Most often a call fails in two ways, and only one of them is handled.
+//! It stays quiet if earlier code may have ruled the failure out, or made the input itself.
 //!
 //! ## Why
 //!
@@ -42,8 +43,9 @@
 //!
 //! There is no fix if the handler's block would not work for the new types: it reads an attribute
 //! of the exception or a result that would be unset, it may try again for ever, or it deletes or
-//! overwrites data. Nor is there one if a later handler would be hidden, or if a type comes from a
-//! module that may be missing. Write a handler of its own for the type there.
+//! overwrites data. Nor is there one if a later handler would be hidden, if a function's refusal of
+//! its input would be swallowed, or if a type comes from a module that may be missing. Write a handler
+//! of its own for the type there.
 
 mod feasibility;
 mod handlers;

@@ -155,6 +155,20 @@ fn a_type_that_rests_only_on_our_ignorance_of_a_familiar_value_silences_the_rule
 }
 
 #[test]
+fn a_type_that_the_model_did_not_rank_is_still_part_of_the_fix() {
+    let code = "def f(x):\n    try: return float(x)\n    except: pass\n";
+    let project = Project::from_iter([File::of_text("a.py", code)]);
+    let file = project.file("a.py").unwrap();
+    let scores = vec![("ValueError".into(), 0.9)];
+    let advice = Advice::from_scores(&project, file, &file.statements()[0], scores);
+    let finding = advice.findings(0.0).next().unwrap();
+    assert_eq!(
+        finding.message,
+        "catch `ValueError` and `TypeError` instead of everything"
+    );
+}
+
+#[test]
 fn guards_and_arguments_take_types_away() {
     assert_fixes(&[
         ("", "if s in d: return d[s]", ""),

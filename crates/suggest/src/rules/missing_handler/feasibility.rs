@@ -4,7 +4,7 @@
 //! been checked a line earlier. No list of checks is complete, so the burden of proof is reversed:
 //! any sign that earlier code has seen to the input counts against the failure.
 
-use python::digest::{ActKind, History, Operation, Provenance, Scrutiny};
+use python::digest::{ActKind, History, Operation, Provenance, Reachability, Scrutiny};
 use python::{first_part, last_part};
 use suggest_engine::causes::Cause;
 use suggest_engine::facts;
@@ -98,7 +98,9 @@ impl Case<'_> {
         let is_about_name = self.cause.class.name == "ImportError"
             && self.catches("ModuleNotFoundError")
             && digest.keyword(position) == "from";
-        let names = digest.imported_at(position);
+        // The package may be loaded by a module of the project that the body imports.
+        let (home, import) = self.cause.end;
+        let names = home.digest.imported_at(import.position);
         let mut words = vec!["available", "spec"];
         words.extend(names.iter().map(|name| first_part(name)));
         is_about_name || !self.has_asked_about(&words) && !names.iter().any(is_loaded)
@@ -111,6 +113,7 @@ impl Case<'_> {
             Provenance::Environment | Provenance::Parsed => true,
             Provenance::Pieces => self.cause.class.name == "IndexError",
             Provenance::Fields => self.cause.class.name == "IndexError" && !history.reads_end,
+            Provenance::Returned => history.reads_end && self.follows_guarded_key(),
             Provenance::Argument | Provenance::Given => {
                 history.reads_end && self.follows_guarded_key() || self.expects_lookup_to_fail()
             }
@@ -144,14 +147,14 @@ impl Case<'_> {
         raises.is_empty() || raises.iter().any(|raise| self.may_reach(raise, history))
     }
 
-    /// Whoever writes an argument out, or has just tested it, has seen that the callee accepts it.
+    /// Whoever has just tested an argument has seen to it that the callee accepts it.
     fn may_reach(&self, raise: &Cause, history: &History) -> bool {
         let (home, end) = raise.end;
-        let parameters = home.digest.deciding_parameters(end.position);
-        let is_fixed =
-            |parameter| (self.context.file.digest).fixes_parameter(raise.start, parameter);
-        parameters.is_empty()
-            || history.scrutiny < Scrutiny::Content && !parameters.iter().any(is_fixed)
+        match (home.digest).reachability(end.position, &self.context.file.digest, raise.start) {
+            Reachability::Open => true,
+            Reachability::DependsOnArguments => history.scrutiny < Scrutiny::Content,
+            Reachability::Excluded => false,
+        }
     }
 
     /// The bases of the hub's classes differ between its releases, and were once those of `requests`.

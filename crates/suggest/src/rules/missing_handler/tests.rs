@@ -238,7 +238,7 @@ fn a_failure_on_the_programs_own_value_is_not_reported() {
         ("s = pickle.dumps(t)", "s = t.recv()", "pickle.loads(s)", "EOFError: pass"),
         ("s = t.shape[0]", "s = t", "int(s)", "TypeError: pass"),
         ("s = t.size_hint()", "s = t.readline()", "int(s)", "TypeError: pass"),
-        ("s = acme.table()", "s = json.loads(t)", "s['rows'][0]", "KeyError: pass"),
+        ("s = acme.table()", "s = json.loads(t)", "s['rows'][1]", "KeyError: pass"),
     ]);
     assert_findings(&[
         ("import math; math.log(math.exp(s))", "OverflowError: pass", ""),
