@@ -71,7 +71,17 @@ pub fn fetch(table: &Path, context: &Context) -> Result<Vec<Program>> {
         missing.join("\n")
     );
     programs.sort_by(|left, right| left.name.cmp(&right.name));
+    number_namesakes(&mut programs);
     Ok(programs)
+}
+
+/// One author may have the same path in several repositories or commits, and results need distinct names.
+fn number_namesakes(sorted: &mut [Program]) {
+    for namesakes in sorted.chunk_by_mut(|left, right| left.name == right.name) {
+        for (number, program) in (1..).zip(namesakes).skip(1) {
+            program.name += &format!(" ({number})");
+        }
+    }
 }
 
 /// Returns the listed files of each commit, by path.
@@ -121,4 +131,21 @@ fn read(table: &Path) -> Result<BTreeMap<Pin, BTreeMap<String, Listed>>> {
 fn owner(url: &str) -> &str {
     let mut parts = url.trim_end_matches('/').rsplit(['/', ':']);
     parts.nth(1).unwrap_or(url)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn programs_of_one_name_are_numbered() {
+        let mut programs = ["p/me/a.c", "p/me/a.c", "p/me/a.c", "p/me/b.c"].map(|name| Program {
+            name: name.into(),
+            text: String::new(),
+            author: None,
+        });
+        number_namesakes(&mut programs);
+        let expected = ["p/me/a.c", "p/me/a.c (2)", "p/me/a.c (3)", "p/me/b.c"];
+        assert_eq!(programs.map(|program| program.name), expected);
+    }
 }
