@@ -32,8 +32,8 @@ def check_cases(folder: Path) -> None:
         clauses = case["clauses"]
         assert reaches_last_clause(folder, case, clauses) == ("message" not in case), case
         if fixed := case.get("fixed"):
-            # A fix that leaves the clause as it is adds its import.
-            imports = f"import {fixed.rpartition('.')[0]}\n" if [fixed] == clauses else ""
+            # The opening imports every other module that a fix names.
+            imports = "import queue\n" if fixed.startswith("queue.") else ""
             assert reaches_last_clause(folder, case, [*clauses[:-1], fixed], imports), case
 
 

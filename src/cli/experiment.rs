@@ -199,7 +199,7 @@ fn check_holds_no_other_study<S: Study>(folder: &Path) -> Result<()> {
             && study != S::NAME
         {
             bail!(
-                "{} holds results of the {study} study, and not of {}; name another folder with --out",
+                "{} holds results of the {study} study, and not of {}; name another folder for its results",
                 folder.display(),
                 S::NAME
             );

@@ -132,7 +132,8 @@ mod tests {
 
     fn research(half: Option<Half>) -> Vec<Repository> {
         let folder = Path::new("../../experiments/corpora");
-        let [pins, fixes] = ["research.lock", "handler-fixes.jsonl"].map(|file| folder.join(file));
+        let [pins, fixes] =
+            ["research.lock", "handler-fixes.jsonl.gz"].map(|file| folder.join(file));
         read(&pins, &fixes, half).unwrap()
     }
 

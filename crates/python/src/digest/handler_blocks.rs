@@ -21,6 +21,8 @@ pub struct HandlerBlock {
     pub inspects_exception: bool,
     /// It reads a variable that the body assigns, which an earlier failure would leave unset.
     pub reads_result: bool,
+    /// The code goes on after it, with a variable that the body was to assign still unset or stale.
+    pub leaves_result_unset: bool,
 }
 
 impl Digest {
@@ -39,13 +41,15 @@ impl Digest {
         let gives_up = |word: &str| {
             EXITS.contains(&word) || word.split('_').any(|part| part.ends_with("raise"))
         };
-        let (read, _) = self.variables(block.clone());
-        let (_, results) = self.variables(statement.positions.clone());
+        let (read, replaced) = self.variables(block.clone());
+        let (inputs, results) = self.variables(statement.positions.clone());
+        let is_unset = |name: &String| !inputs.contains(name) && !replaced.contains(name);
         HandlerBlock {
             gives_up: sources().flat_map(tokens::spellings).any(gives_up),
             inspects_exception: exception
                 .is_some_and(|name| sources().any(|source| reads_attribute_of(source, name))),
             reads_result: !read.is_disjoint(&results),
+            leaves_result_unset: !self.always_leaves(clause) && results.iter().any(is_unset),
         }
     }
 
@@ -106,6 +110,7 @@ mod tests {
             let text = format!("try:\n    reply = get()\nexcept Bad as e:\n    {block}\n");
             let digest = Digest::of_text("a.py", &text);
             let expected = HandlerBlock {
+                leaves_result_unset: !block.starts_with("reply =") && !block.starts_with("raise"),
                 gives_up: expected == "gives up",
                 inspects_exception: expected == "inspects",
                 reads_result: expected == "reads",

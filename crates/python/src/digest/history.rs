@@ -41,8 +41,20 @@ pub struct History {
     pub is_handed_on: bool,
     /// The act reads the first or the last item, which only an empty sequence lacks.
     pub reads_end: bool,
-    /// The names, keywords and literal texts that the operands are made from.
-    pub ingredients: Vec<String>,
+    /// The keywords that the call itself passes.
+    pub keywords: Vec<String>,
+    pub ingredients: Ingredients,
+}
+
+/// What an act's operands are made from, nearest first.
+#[derive(Debug, Default)]
+pub struct Ingredients {
+    /// The dotted names that are read, as `args.path` and `sys.executable` are.
+    pub names: Vec<String>,
+    /// The last names of what is called.
+    pub calls: Vec<String>,
+    /// The literal texts.
+    pub texts: Vec<String>,
 }
 
 /// Says how closely earlier code has looked at a value, or at one that it is made from.
@@ -63,7 +75,7 @@ struct Trail {
     variables: Vec<String>,
     /// The key of a subscript, or the texts of a call's first argument.
     literals: Vec<String>,
-    ingredients: Vec<String>,
+    ingredients: Ingredients,
 }
 
 impl Digest {
@@ -141,7 +153,7 @@ impl<'a> Reader<'a> {
                     .keywords
                     .iter()
                     .filter_map(|named| named.arg.as_deref());
-                trail.ingredients.extend(keywords.map(String::from));
+                history.keywords.extend(keywords.map(String::from));
                 (self.subjects_of(call), call.args.first())
             }
         };
@@ -168,18 +180,23 @@ impl<'a> Reader<'a> {
 
     /// Adds the variables that an expression reads, and those that they are made from in turn.
     fn add_to_trail(&self, expression: &Expr, variables_left: usize, trail: &mut Trail) {
-        for node in tree::nodes_under([expression]).iter().take(MAX_EXPRESSIONS) {
-            trail
-                .ingredients
-                .extend(tree::text(node.expression).map(String::from));
-            let Some(parts) = variable_at(node) else {
-                continue;
-            };
+        let mut nodes = tree::nodes_under([expression]);
+        nodes.truncate(MAX_EXPRESSIONS);
+        let texts = nodes.iter().filter_map(|node| tree::text(node.expression));
+        trail.ingredients.texts.extend(texts.map(String::from));
+        let callees = nodes
+            .iter()
+            .filter_map(|node| node.call().and(node.chain()));
+        trail
+            .ingredients
+            .calls
+            .extend(callees.map(|callee| callee.last().to_owned()));
+        for parts in nodes.iter().filter_map(variable_at) {
             let name = parts.join(".");
-            if trail.ingredients.contains(&name) {
+            if trail.ingredients.names.contains(&name) {
                 continue;
             }
-            trail.ingredients.push(name.clone());
+            trail.ingredients.names.push(name.clone());
             if self.names.resolve(&parts).is_some() || matches!(parts[..], ["self" | "cls"]) {
                 continue;
             }
@@ -210,6 +227,10 @@ impl<'a> Reader<'a> {
         let holds = |outer: &Expr, inner: &Expr| outer.range().contains_range(inner.range());
         let mut conditions = self.conditions();
         conditions.retain(|condition| !(is_own && holds(condition, act)));
+        let source = self.digest.outline().source(self.position);
+        let is_about_operand = source.contains("environ")
+            || source.contains("getenv")
+            || self.nodes.iter().any(|node| trail.is_read_by(node));
         for node in self.nodes {
             let is_in_condition = conditions.iter().any(|outer| holds(outer, node.expression));
             if is_own && !is_in_condition {
@@ -217,21 +238,31 @@ impl<'a> Reader<'a> {
             }
             let is_literal = tree::text(node.expression)
                 .is_some_and(|text| trail.literals.iter().any(|literal| literal == text));
-            let is_same_item =
-                act.is_subscript_expr() && (is_literal || tree::same(node.expression, act));
+            let is_same_item = act.is_subscript_expr()
+                && (tree::same(node.expression, act) || (is_literal && is_about_operand));
             let is_mention = is_literal || trail.is_read_by(node);
-            let callee = node.parent.and_then(|parent| match parent {
-                Expr::Call(call) => Chain::of(&call.func).map(|callee| callee.last()),
-                _ => None,
-            });
-            let scrutiny = match is_mention {
-                _ if is_same_item => Scrutiny::Content,
-                true if is_in_condition && asks_for_presence(node) => Scrutiny::Presence,
-                true if is_in_condition || callee == Some("len") => Scrutiny::Content,
-                _ => Scrutiny::None,
-            };
-            history.scrutiny = history.scrutiny.max(scrutiny);
-            history.is_handed_on |= is_mention && self.is_handed_to_call(node.expression);
+            if is_same_item {
+                history.scrutiny = Scrutiny::Content;
+            } else if is_mention {
+                let scrutiny = self.scrutiny_of_mention(node, is_in_condition);
+                history.scrutiny = history.scrutiny.max(scrutiny);
+                history.is_handed_on |= self.is_handed_to_call(node.expression);
+            }
+        }
+    }
+
+    fn scrutiny_of_mention(&self, node: &Node, is_in_condition: bool) -> Scrutiny {
+        // A length that is kept, or that a loop counts to, is there to be compared with.
+        let callee =
+            (node.parent.and_then(Expr::as_call_expr)).and_then(|call| Chain::of(&call.func));
+        let keeps_length = callee.is_some_and(|callee| callee.last() == "len")
+            && assigned_value(self.statement).is_some();
+        if is_in_condition && asks_for_presence(node) {
+            Scrutiny::Presence
+        } else if is_in_condition || keeps_length {
+            Scrutiny::Content
+        } else {
+            Scrutiny::None
         }
     }
 

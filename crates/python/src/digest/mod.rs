@@ -45,7 +45,7 @@ pub use definitions::{Class, Function};
 pub use handler_blocks::HandlerBlock;
 pub use handler_types::{Form, HandlerTypes, Joint, Member, Part};
 pub use handlers::{Element, Handler};
-pub use history::{History, Scrutiny};
+pub use history::{History, Ingredients, Scrutiny};
 pub use imports::{Import, Imports};
 pub use meanings::{Imported, Meaning};
 pub use mentions::Mention;

@@ -14,20 +14,16 @@ const PARSERS: [&str; 8] = [
     "yaml.load", "yaml.safe_load",
 ];
 const CUTTERS: [&str; 5] = ["findall", "readlines", "rsplit", "split", "splitlines"];
-const READERS: [&str; 6] = [
-    "check_output",
-    "input",
-    "open",
-    "read",
-    "read_text",
-    "readline",
+/// These give text that nobody has checked, as what a pattern's group matched is.
+#[rustfmt::skip]
+const READERS: [&str; 8] = [
+    "check_output", "group", "groups", "input", "open", "read", "read_text", "readline",
 ];
 /// These give a number, or text in a form that the program has chosen.
 #[rustfmt::skip]
-const MAKERS: [&str; 24] = [
-    "abs", "b64encode", "count", "dump", "dumps", "float", "getsource", "group", "groups", "int", "isoformat",
-    "item", "len", "max", "mean", "min", "range", "repr", "round", "safe_dump", "strftime", "sum", "to_json",
-    "unparse",
+const MAKERS: [&str; 21] = [
+    "abs", "b64encode", "count", "dump", "dumps", "float", "getsource", "int", "isoformat", "len", "max",
+    "mean", "min", "range", "repr", "round", "safe_dump", "strftime", "sum", "to_json", "unparse",
 ];
 /// These give much the same value as their receiver, or as their arguments.
 #[rustfmt::skip]
@@ -37,7 +33,7 @@ const CONVERTERS: [&str; 23] = [
     "with_suffix",
 ];
 
-/// Where a value comes from. One that is made of several has the last of their variants.
+/// Says where a value comes from. If a value has several sources, the one that comes later in this list counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Provenance {
     /// It is written out in the code.
@@ -59,11 +55,16 @@ pub enum Provenance {
     Parsed,
     /// A call returned it, and may have made sure of it, as a download or a listing does of a path.
     Returned,
-    /// The program worked it out: it is a number, what a pattern matched, or text that it serialised.
+    /// The program worked it out: it is a number, or text that it serialised.
     Computed,
 }
 
 impl Provenance {
+    /// Checks whether the value was handed to the code, which has done nothing to it since.
+    pub fn is_given(self) -> bool {
+        matches!(self, Self::Argument | Self::Given)
+    }
+
     fn of_item(self) -> Self {
         match self {
             Self::Fields | Self::Pieces => Self::Read,
@@ -80,7 +81,8 @@ pub fn is_parser(name: &str) -> bool {
 
 impl Reader<'_> {
     pub(super) fn provenance(&self, expression: &Expr) -> Provenance {
-        self.trace(expression, &mut { MAX_STEPS })
+        let mut steps_left = MAX_STEPS;
+        self.trace(expression, &mut steps_left)
     }
 
     /// Lists what a call works on: the value whose method it is, and its first argument.
@@ -144,7 +146,7 @@ impl Reader<'_> {
         let name = self.resolved(&call.func).unwrap_or_default();
         let function = Chain::of(&call.func).map_or("", |callee| callee.last());
         match function {
-            _ if function == "json" || is_parser(&name) => Provenance::Parsed,
+            _ if is_parser(&name) || is_parser(&[".", function].concat()) => Provenance::Parsed,
             "getenv" => Provenance::Environment,
             _ if name == "os.environ.get" => Provenance::Environment,
             _ if name == "os.path.split" => Provenance::Computed,

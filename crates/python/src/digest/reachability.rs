@@ -3,12 +3,14 @@
 
 use std::cmp::Ordering;
 use std::collections::HashMap;
+use std::iter::once;
 
 use rustpython_parser::ast::{self, CmpOp, Constant, Expr};
 
 use super::statement::{Purpose, Reader};
 use super::traits::argument;
 use super::{Act, Digest};
+use crate::names::is_capitalised;
 use crate::outline::Kind;
 use crate::tree;
 
@@ -51,7 +53,9 @@ impl Digest {
         let is_on_the_way = outline.statements[clause].parent.is_none_or(holds);
         match self.keyword(clause) {
             "if" | "elif" if holds(clause) => Some(true),
-            "if" if is_on_the_way && self.always_leaves(clause) => Some(false),
+            "if" | "elif" if is_on_the_way && self.leaves_with_earlier_branches(clause) => {
+                Some(false)
+            }
             "if" | "elif" if is_on_the_way && self.is_in_later_branch(clause, position) => {
                 Some(false)
             }
@@ -59,12 +63,31 @@ impl Digest {
         }
     }
 
+    /// Checks whether a branch of an `if` leaves the code that follows, as do all branches before it.
+    fn leaves_with_earlier_branches(&self, clause: usize) -> bool {
+        let statements = &self.outline().statements;
+        let is_sibling = |&other: &usize| statements[other].parent == statements[clause].parent;
+        let mut branches = once(clause).chain(self.earlier(clause).filter(is_sibling));
+        let decisive =
+            branches.find(|&branch| self.keyword(branch) != "elif" || !self.always_leaves(branch));
+        decisive.is_some_and(|branch| self.keyword(branch) == "if" && self.always_leaves(branch))
+    }
+
     fn arguments(&self, header: usize, call: &ast::ExprCall) -> Option<Arguments> {
         let definition = self.source.tree(header)?;
         let may_pass_any = call.args.iter().any(Expr::is_starred_expr)
             || call.keywords.iter().any(|keyword| keyword.arg.is_none());
+        // `Base.method(self, value)` passes what other calls of a method leave out.
+        let on_class = tree::dotted(&call.func).is_some_and(|parts| is_capitalised(parts[0]));
+        let passes_self = on_class
+            && call
+                .args
+                .first()
+                .and_then(tree::dotted)
+                .is_some_and(|name| name == ["self"]);
+        let is_implied = |name: &str| name == "cls" || (name == "self" && !passes_self);
         let parameters = tree::parameters(tree::arguments(&definition)?)
-            .skip_while(|parameter| matches!(parameter.declaration.arg.as_str(), "self" | "cls"));
+            .skip_while(|parameter| is_implied(&parameter.declaration.arg));
         let (mut values, mut is_positional) = (HashMap::new(), true);
         for (index, parameter) in parameters.enumerate() {
             let name = parameter.declaration.arg.as_str();
@@ -74,7 +97,7 @@ impl Digest {
             let value = passed
                 .or(parameter.default)
                 .filter(|_| !may_pass_any && !is_reassigned);
-            values.insert(name.into(), value.and_then(tree::constant).cloned());
+            values.insert(name.into(), value.and_then(literal));
         }
         Some(Arguments(values))
     }
@@ -113,7 +136,7 @@ impl Arguments {
             _ => match self.constant(condition)? {
                 Constant::None => Some(false),
                 Constant::Str(text) => Some(!text.is_empty()),
-                other => Some(number(other)? != 0.0),
+                other => Some(number(&other)? != 0.0),
             },
         }
     }
@@ -130,8 +153,8 @@ impl Arguments {
             return Some(decide(matches, true)? == sign.is_in());
         }
         let (left, right) = (self.constant(left)?, self.constant(right)?);
-        let order = number(left)
-            .zip(number(right))
+        let order = number(&left)
+            .zip(number(&right))
             .and_then(|(left, right)| left.partial_cmp(&right));
         let are_equal = order.map_or(left == right, Ordering::is_eq);
         Some(match sign {
@@ -144,10 +167,10 @@ impl Arguments {
         })
     }
 
-    fn constant<'a>(&'a self, expression: &'a Expr) -> Option<&'a Constant> {
+    fn constant(&self, expression: &Expr) -> Option<Constant> {
         match expression {
-            Expr::Name(name) => self.0.get(name.id.as_str())?.as_ref(),
-            _ => tree::constant(expression),
+            Expr::Name(name) => self.0.get(name.id.as_str())?.clone(),
+            _ => literal(expression),
         }
     }
 }
@@ -162,6 +185,16 @@ fn decide(truths: impl Iterator<Item = Option<bool>>, decisive: bool) -> Option<
         outcome = outcome.and(truth);
     }
     outcome
+}
+
+/// Python has no negative constants, but only a minus sign before one.
+fn literal(expression: &Expr) -> Option<Constant> {
+    match expression {
+        Expr::UnaryOp(sign) if sign.op.is_u_sub() => {
+            Some(Constant::Float(-number(tree::constant(&sign.operand)?)?))
+        }
+        _ => tree::constant(expression).cloned(),
+    }
 }
 
 fn number(constant: &Constant) -> Option<f64> {
@@ -184,7 +217,18 @@ mod tests {
             ("if busy():", "1", Open),
             ("if size > 0:", "1", DependsOnArguments),
             ("if size > 0:", "0", Excluded),
+            ("if size > 0:", "-1", Excluded),
             ("if size > 0:", "n", DependsOnArguments),
+            (
+                "if size == 1: return\n  elif size == 2: return\n  if busy():",
+                "2",
+                Excluded,
+            ),
+            (
+                "if size > 1: pass\n  elif size == 2: return\n  if busy():",
+                "2",
+                Open,
+            ),
             ("if not 0 < size < 1:", "0.5", Excluded),
             ("if size > limit():", "0", DependsOnArguments),
             ("if mode not in ('r', 'w'):", "n", Excluded),

@@ -257,6 +257,18 @@ impl<'a> Clause<'a, '_> {
         // A file of the project takes the place of the standard module of its name.
         let is_standard =
             || !imported.is_relative && code.module(file, first_part(module)).is_none();
+        if let Some((outer, class)) = module.split_once('.')
+            && class.starts_with(char::is_uppercase)
+            && is_standard()
+            && exceptions_of(outer).is_some_and(|classes| classes.contains(&name))
+        {
+            let message =
+                format!("`{name}` belongs to the module `{outer}`, and not to its class `{class}`");
+            return Some(Fault::with_guess(
+                message,
+                self.guess_undefined(&format!("{outer}.{name}")),
+            ));
+        }
         let known = exceptions_of(module).filter(|_| is_standard());
         let definition = || code.find_within(Reach::LibrariesAtRunTime, file, path);
         let lacks = match known {

@@ -39,7 +39,8 @@
 //! The fix is safe if the statement has one handler, which recovers from another failure of the very
 //! same call, and if nothing else in the body can raise the new types. The block must only log, pass,
 //! continue or give an empty default. No decorator, and no `try` around the statement or around a
-//! call of its function, may be getting the types now.
+//! call of its function, may be getting the types now. The fix is never safe for the failure of a
+//! request or a command, nor if it leaves a result of the body unset.
 //!
 //! There is no fix if the handler's block would not work for the new types: it reads an attribute
 //! of the exception or a result that would be unset, it may try again for ever, or it deletes or

@@ -221,6 +221,10 @@ impl<'a> Widening<'a> {
         let is_harmless =
             |call: Call| reports(&call.act) || PURE_CALLS.contains(&last_part(&call.act.name));
         !statement.handlers[self.handler].is_deliberate
+            && !self
+                .digest
+                .handler_block(statement, self.handler)
+                .leaves_result_unset
             && self.block().all(|position| self.is_neutral(position))
             && self.calls(self.block()).all(is_harmless)
             && self.writes_nothing_afterwards()
@@ -273,6 +277,16 @@ impl<'a> Widening<'a> {
             || file.guards(statement.position()).next().is_some()
             || decorators.any(|decorator| !PLAIN_DECORATORS.contains(&outline.source(decorator)))
             || self.classes.iter().any(is_wanted)
+            || self
+                .digest
+                .function_name(statement)
+                .is_some_and(|name| self.may_be_passed_on(name))
+    }
+
+    /// A function that is handed to other code, as in `map(parse, lines)`, has callers that we cannot find.
+    fn may_be_passed_on(&self, function: &str) -> bool {
+        let mut uses = [",", ")", "]", "}", "\n"].into_iter();
+        uses.any(|next| self.digest.contains(&[function, next].concat()))
     }
 }
 

@@ -41,7 +41,7 @@ pub fn check(folder: &Path, spec: &Path) -> Result<bool> {
     let is_ours = roots(folder).find_map(|root| is_same_file(root.join(&owner), spec).ok());
     if is_ours == Some(false) {
         bail!(
-            "{shown} holds the results of {owner_shown}; rename this spec, or name another folder with --out"
+            "{shown} holds the results of {owner_shown}; rename this spec, or name another folder for its results"
         );
     }
     Ok(true)

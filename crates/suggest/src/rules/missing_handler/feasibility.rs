@@ -4,14 +4,17 @@
 //! been checked a line earlier. No list of checks is complete, so the burden of proof is reversed:
 //! any sign that earlier code has seen to the input counts against the failure.
 
-use python::digest::{ActKind, History, Operation, Provenance, Reachability, Scrutiny};
-use python::{first_part, last_part};
+use python::digest::{
+    ActKind, History, Ingredients, Operation, Provenance, Reachability, Scrutiny, is_parser,
+};
+use python::first_part;
 use suggest_engine::causes::Cause;
 use suggest_engine::facts;
 
-use super::oversights::{CONVERSIONS, Case, is_os_error, is_subscript, is_timeout};
+use super::oversights::{CLIENTS, CONVERSIONS, Case, is_os_error, is_subscript, is_timeout};
 use crate::rules::call_site::has_word;
 use crate::rules::context::is_usual;
+use crate::rules::loaders::is_loader;
 
 /// The functions of these modules work on the program's own values, so their failures are its faults.
 const COMPUTING_MODULES: [&str; 4] = ["inspect", "math", "random", "typing"];
@@ -26,21 +29,14 @@ const DATA_DEPENDENT: [&str; 4] = [
 /// Whether these can fail is decided where the code or the queue is made, which is seldom in sight.
 const DECIDED_ELSEWHERE: [&str; 2] = ["compile", "exec"];
 const FULL_QUEUES: [&str; 2] = ["asyncio.QueueFull", "queue.Full"];
-/// These libraries talk to other programs, which can fail whatever they are sent.
-const CLIENTS: [&str; 6] = [
-    "aiohttp",
-    "httpx",
-    "openai",
-    "requests",
-    "subprocess",
-    "urllib",
-];
+/// With these, code goes through a syntax tree, whose nodes need no parsing.
+const TREE_WORDS: [&str; 4] = ["node", "parse", "tree", "walk"];
 
 impl Case<'_> {
     pub fn is_feasible(&self, history: &History) -> bool {
         let (act, class) = (self.cause.start, &self.cause.class);
         if act.is(Operation::Import) {
-            self.is_first_import()
+            self.may_fail_to_import()
         } else if is_subscript(act) {
             self.may_lack_item(history)
         } else if self.cause.fact.is_none() {
@@ -50,13 +46,15 @@ impl Case<'_> {
         } else if first_part(&act.name) == "huggingface_hub" {
             self.may_fail_at_hub(history)
         } else if class.name == "StopIteration" {
-            is_given(history) && history.scrutiny == Scrutiny::None
+            history.provenance.is_given() && history.scrutiny == Scrutiny::None
         } else if act.traits.has("optional") && class.name == "TypeError" {
             history.scrutiny == Scrutiny::None && history.provenance != Provenance::Computed
         } else if act.name.contains("cuda") {
             !self.has_asked_about(&["cuda", "gpu", "rocm"])
+        } else if self.is_fault_of_program() {
+            false
         } else {
-            !self.is_fault_of_program() && self.may_get_bad_input(history)
+            self.is_of_outside_world() || self.may_get_bad_value(history)
         }
     }
 
@@ -84,46 +82,70 @@ impl Case<'_> {
     }
 
     /// A package that the file has loaded already, or has just asked about, is there and works.
-    fn is_first_import(&self) -> bool {
+    fn may_fail_to_import(&self) -> bool {
         let (digest, position) = (&self.context.file.digest, self.cause.start.position);
-        let is_loaded = |name: &String| {
-            let imports = digest.imports_near(position).of_package(first_part(name));
-            imports.into_iter().any(|import| {
-                !import.is_optional
-                    && import.reach.contains(&position)
-                    && digest.is_unconditional_for(import.reach.start, position)
-            })
-        };
         // Another release of a package that works may still lack a name.
         let is_about_name = self.cause.class.name == "ImportError"
             && self.catches("ModuleNotFoundError")
             && digest.keyword(position) == "from";
+        if is_about_name {
+            return true;
+        }
+        let is_loaded = |package: &str| {
+            digest
+                .imports_near(position)
+                .of_package(package)
+                .any(|import| {
+                    !import.is_optional
+                        && import.reach.contains(&position)
+                        && digest.is_unconditional_for(import.reach.start, position)
+                })
+        };
+        // `is_scatter_available()` asks about `torch_scatter`.
+        let was_asked_about =
+            |package: &str| self.has_asked_about(&Vec::from_iter(package.rsplit('_').take(1)));
         // The package may be loaded by a module of the project that the body imports.
         let (home, import) = self.cause.end;
         let names = home.digest.imported_at(import.position);
-        let mut words = vec!["available", "spec"];
-        words.extend(names.iter().map(|name| first_part(name)));
-        is_about_name || !self.has_asked_about(&words) && !names.iter().any(is_loaded)
+        let mut packages = names.iter().map(|name| first_part(name));
+        !packages.any(|package| is_loaded(package) || was_asked_about(package))
     }
 
-    /// The program knows the shape of its own data. Of a value that it was given, it still may not
-    /// know whether it is empty.
+    /// The program knows the shape of its own data, except that a list in a mapping may be empty.
     fn may_lack_item(&self, history: &History) -> bool {
-        let is_from_outside = match history.provenance {
-            Provenance::Environment | Provenance::Parsed => true,
-            Provenance::Pieces => self.cause.class.name == "IndexError",
-            Provenance::Fields => self.cause.class.name == "IndexError" && !history.reads_end,
-            Provenance::Returned => history.reads_end && self.follows_guarded_key(),
-            Provenance::Argument | Provenance::Given => {
-                history.reads_end && self.follows_guarded_key() || self.expects_lookup_to_fail()
+        let Ingredients { calls, texts, .. } = &history.ingredients;
+        let is_index = self.cause.class.name == "IndexError";
+        let may_be_empty = history.reads_end && self.follows_guarded_key();
+        let is_set_by_file = |key: &String| {
+            let settings = ["environ.setdefault(?KEY?", "environ[?KEY?] ="].into_iter();
+            let quoted =
+                settings.flat_map(|setting| ["'", "\""].map(|quote| setting.replace('?', quote)));
+            quoted.into_iter().any(|setting| {
+                self.context
+                    .file
+                    .digest
+                    .contains(&setting.replace("KEY", key))
+            })
+        };
+        let may_lack = match history.provenance {
+            Provenance::Parsed => true,
+            Provenance::Environment => !texts.iter().any(is_set_by_file),
+            Provenance::Pieces => is_index,
+            // A pattern has chosen the names of some files, and so knows their fields.
+            Provenance::Fields => {
+                is_index && !history.reads_end && !calls.iter().any(|call| call.ends_with("glob"))
             }
-            _ => false,
+            Provenance::Returned => may_be_empty,
+            Provenance::Argument | Provenance::Given => {
+                may_be_empty || self.expects_lookup_to_fail()
+            }
+            Provenance::Written | Provenance::Read | Provenance::Computed => false,
         };
         let reassuring = match history.reads_end {
             true => Scrutiny::Presence,
             false => Scrutiny::Content,
         };
-        is_from_outside && history.scrutiny < reassuring
+        may_lack && history.scrutiny < reassuring
     }
 
     /// Checks whether a handler can only have been written for the subscript, under a wrong name.
@@ -161,10 +183,10 @@ impl Case<'_> {
     fn may_fail_at_hub(&self, history: &History) -> bool {
         let mut caught = self.handlers.all();
         !caught.any(|class| class.name.ends_with("HTTPError") || class.name == "OSError")
-            && !history
-                .ingredients
+            && history
+                .keywords
                 .iter()
-                .any(|name| name == "local_files_only")
+                .all(|name| name != "local_files_only")
     }
 
     fn is_fault_of_program(&self) -> bool {
@@ -180,39 +202,59 @@ impl Case<'_> {
             || FULL_QUEUES.contains(&self.cause.class.name.as_str())
     }
 
-    fn may_get_bad_input(&self, history: &History) -> bool {
-        let (act, class) = (self.cause.start, &self.cause.class);
-        let is_of_outside_world = facts::needs_file(act)
+    /// A file, a server or another program can fail whatever the code has checked.
+    fn is_of_outside_world(&self) -> bool {
+        let class = &self.cause.class;
+        facts::needs_file(self.cause.start)
             || class.is_a("OSError")
             || is_timeout(class)
-            || CLIENTS.contains(&first_part(&class.name));
-        if is_of_outside_world {
+            || CLIENTS.contains(&first_part(&class.name))
+    }
+
+    fn may_get_bad_value(&self, history: &History) -> bool {
+        let act = self.cause.start;
+        let Ingredients {
+            names,
+            calls,
+            texts,
+        } = &history.ingredients;
+        if matches!(
+            history.provenance,
+            Provenance::Written | Provenance::Computed
+        ) {
+            return false;
+        }
+        if first_part(&act.name) == "ast"
+            && names
+                .iter()
+                .chain(calls.iter().skip(1))
+                .any(|name| has_word(name, &TREE_WORDS))
+        {
+            return false;
+        }
+        // A test can show that a text is a number, but hardly that it is JSON, Python or a pickle.
+        if is_parser(&act.name) || is_loader(&act.name) || &*act.name == "eval" {
             return true;
         }
-        // A test can show that a text is a number, but hardly that it is JSON or Python.
-        let parses = matches!(
-            last_part(&act.name),
-            "eval" | "literal_eval" | "load" | "loads" | "safe_load"
-        );
-        let is_untested = parses || history.scrutiny < Scrutiny::Content;
-        // Most of what is converted to a number is another kind of number.
-        let may_be_text = !CONVERSIONS.contains(&&*act.name) || act.traits.has("text");
-        is_untested
-            && match history.provenance {
-                Provenance::Written | Provenance::Computed => false,
-                Provenance::Given | Provenance::Returned => may_be_text,
-                _ => true,
-            }
+        if history.scrutiny == Scrutiny::Content {
+            return false;
+        }
+        // Most of what is converted to a number is another kind of number, or has matched a pattern for digits.
+        let is_unknown = matches!(history.provenance, Provenance::Given | Provenance::Returned);
+        let may_be_text = !is_unknown || act.traits.has("text");
+        let has_digits = texts
+            .iter()
+            .any(|text| text.contains(r"\d") || text.contains("0-9"));
+        !CONVERSIONS.contains(&&*act.name) || (may_be_text && !has_digits)
     }
-}
-
-fn is_given(history: &History) -> bool {
-    matches!(history.provenance, Provenance::Argument | Provenance::Given)
 }
 
 /// A file that the code has just looked for, listed, fetched or written is there.
 fn may_be_missing(history: &History) -> bool {
-    history.provenance <= Provenance::Environment
-        && history.scrutiny < Scrutiny::Content
-        && !history.is_handed_on
+    let is_unchecked = history.provenance.is_given()
+        || matches!(
+            history.provenance,
+            Provenance::Written | Provenance::Environment
+        );
+    is_unchecked && history.scrutiny < Scrutiny::Content && !history.is_handed_on
 }

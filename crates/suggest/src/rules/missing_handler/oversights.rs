@@ -13,13 +13,14 @@ use suggest_engine::{File, facts};
 
 use super::handlers::Handlers;
 use crate::rules::context::{Context, PLAUSIBLE, is_usual, signals_bug};
+use crate::rules::loaders::is_loader;
 
 /// The model must give a type this probability where the evidence alone is too weak.
 pub const LIKELY: f64 = 0.5;
 /// A subscript must reach this probability, since most cannot fail for reasons that we do not see.
 const MIN_SUBSCRIPT_PROBABILITY: f64 = 0.1;
 /// In a longer body, the handlers say little about the steps that they were not written for.
-const MAX_ACTS: usize = 14;
+const MAX_ACTS_OF_SHORT_BODY: usize = 14;
 /// These steer a program, so a handler for them is not there to survive a failure.
 #[rustfmt::skip]
 const SIGNALS: [&str; 10] = [
@@ -37,6 +38,15 @@ const UNFORESEEABLE: [&str; 6] = [
 ];
 /// A handler for one of these is about the program, and not about its data.
 const OTHER_MATTERS: [&str; 4] = ["AttributeError", "ImportError", "NameError", "TypeError"];
+/// These libraries talk to other programs, which can fail whatever they are sent.
+pub const CLIENTS: [&str; 6] = [
+    "aiohttp",
+    "httpx",
+    "openai",
+    "requests",
+    "subprocess",
+    "urllib",
+];
 pub const CONVERSIONS: [&str; 2] = ["float", "int"];
 
 /// The reason to believe that a cause was overlooked, strongest first.
@@ -85,6 +95,8 @@ impl Case<'_> {
             Some(Oversight::SameCall)
         } else if self.is_mistaken_for_namesake() {
             Some(Oversight::Namesake)
+        } else if self.loads_library_as_if_imported() || self.unpacks_as_if_indexed() {
+            Some(Oversight::WrongType)
         } else if !self.is_meant_to_survive() {
             None
         } else if self.is_announced() {
@@ -193,6 +205,7 @@ impl Case<'_> {
         let (cause, name) = (self.cause, last_part(&self.cause.class.name));
         let is_namesake = |caught: &Type| {
             is_timeout(caught) && is_timeout(&cause.class)
+                || caught.name == "queue.Empty" && name == "QueueEmpty"
                 || caught.is_builtin() && caught.name == name
         };
         let is_idle = |caught: &Type| {
@@ -210,6 +223,31 @@ impl Case<'_> {
                 .any(|caught| is_namesake(caught) && is_idle(caught))
     }
 
+    // Two common mistakes about Python itself.
+
+    /// A native library that is missing raises no `ImportError`.
+    fn loads_library_as_if_imported(&self) -> bool {
+        first_part(&self.cause.start.name) == "ctypes"
+            && self.is_usual()
+            && self.catches("ImportError")
+    }
+
+    /// Too few fields in `key, value = line.split("=")` raise no `IndexError`.
+    fn unpacks_as_if_indexed(&self) -> bool {
+        let act = self.cause.start;
+        act.is(Operation::Unpack)
+            && self.catches("IndexError")
+            && self.handlers.handled().next().is_none()
+            && self.context.knows_every_call()
+            && self
+                .context
+                .file
+                .digest
+                .outline()
+                .source(act.position)
+                .contains("split(")
+    }
+
     // Another step of the body.
 
     /// Checks whether the handlers are there to go on after a failure of a short body.
@@ -217,7 +255,7 @@ impl Case<'_> {
         let statement = self.context.statement;
         let is_signal = |class: &Type| SIGNALS.contains(&last_part(&class.name));
         let runs_until_stopped = self.context.acts().any(|act| act.is(Operation::LongRun));
-        statement.acts.len() <= MAX_ACTS
+        statement.acts.len() <= MAX_ACTS_OF_SHORT_BODY
             && !self.gives_up()
             && !self.handlers.all().all(is_signal)
             && !self.handlers.all().all(|class| class.is_a("ImportError"))
@@ -225,9 +263,12 @@ impl Case<'_> {
             && !self.signals_bug()
     }
 
-    /// A `RuntimeError` that a docstring announces is a failure like any other.
+    /// A `RuntimeError` that a docstring announces, or that a loader raises, is a failure like any other.
     fn signals_bug(&self) -> bool {
         let (class, (_, end)) = (&self.cause.class, self.cause.end);
+        if self.cause.depth == 0 && is_loader(&end.name) {
+            return false;
+        }
         class.is_a("NotImplementedError")
             || signals_bug(class)
                 && !(class.name == "RuntimeError" && end.kind == ActKind::Documents)
@@ -278,24 +319,33 @@ impl Case<'_> {
             return false;
         } else if class.name == "StopIteration" {
             return self.shares_line_with(|_| true) || self.probability() >= LIKELY;
+        } else if class.name == "AttributeError" {
+            // Text that a pattern does not match is as bad as text that its group cannot convert.
+            let is_of_match = act
+                .exact_name
+                .as_ref()
+                .unwrap_or(&act.name)
+                .starts_with("re.");
+            return is_of_match && (self.catches("ValueError") || self.catches("IndexError"));
         } else if self.handlers.handled().next().is_none() {
             return false;
         }
         match class.name.as_str() {
             "KeyError" | "IndexError" if act.is_operation() => self.is_lookup_in_input(),
-            "ValueError" => CONVERSIONS.contains(&&*act.name) && self.converts_input(),
-            "AttributeError" => self.shares_line_with(|_| true) && act.name.starts_with("re."),
+            "ValueError" if CONVERSIONS.contains(&&*act.name) => self.converts_input(),
             _ if is_os_error(class) => self.handlers.handled().any(is_parse_error),
-            _ if class.is_builtin() => false,
+            _ if class.is_builtin() && !is_loader(&act.name) => false,
             _ => self.handlers.handled().any(is_from_outside) || self.parses_guarded_lookup(),
         }
     }
 
-    /// A library's parser is a conversion too, as in `Version(reply["version"])`.
+    /// A parser is a conversion too, as in `Version(reply["version"])` and `json.loads(reply)["score"]`.
     fn parses_guarded_lookup(&self) -> bool {
         self.cause.class.is_a("ValueError")
             && self.probability() >= PLAUSIBLE
-            && self.shares_line_with(|other| is_subscript(other) && other.is_inner)
+            && self.shares_line_with(|other| {
+                is_subscript(other) && (other.is_inner || &*self.cause.start.name == "json.loads")
+            })
     }
 
     /// Whether the value does come from outside is a matter of [`Self::is_feasible`].
@@ -337,7 +387,9 @@ impl Case<'_> {
     fn converts_input(&self) -> bool {
         let reads_file = |cause: &Cause| cause.depth == 0 && cause.class.is_a("OSError");
         self.probability() >= PLAUSIBLE
-            && (self.shares_line_with(is_subscript) || self.handlers.handled().any(reads_file))
+            && (self
+                .shares_line_with(|other| is_subscript(other) || last_part(&other.name) == "group")
+                || self.handlers.handled().any(reads_file))
     }
 
     /// Checks whether the handlers stop a failure of some kind of act on the cause's line.

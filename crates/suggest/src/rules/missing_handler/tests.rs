@@ -4,7 +4,7 @@ use crate::fix::Safety;
 use crate::rules::DEFAULT_MIN_PROBABILITY;
 use crate::tests::{advice, applied};
 
-const HEAD: &str = "import ast, contextlib, json, os, pickle, re, subprocess, urllib.request\n\
+const HEAD: &str = "import ast, contextlib, json, os, pickle, re, subprocess, urllib.request, zipfile\n\
     import acme, numpy, requests\n";
 const TAIL: &str = r#"
 class Gone(Exception): pass
@@ -70,7 +70,7 @@ fn another_failure_of_a_guarded_call_is_reported() {
         ("pickle.loads(s)", "EOFError: pass", "pickle.UnpicklingError: safe"),
         ("numpy.load(s)", "OSError: pass", "EOFError ValueError zipfile.BadZipFile: unsafe"),
         ("subprocess.check_output(['git'])", "subprocess.CalledProcessError: pass", "OSError: safe"),
-        ("requests.get(s, timeout=5)", "requests.ConnectionError: pass", "requests.RequestException: safe"),
+        ("requests.get(s, timeout=5)", "requests.ConnectionError: pass", "requests.RequestException: unsafe"),
         ("requests.get(s)", "requests.ConnectionError: pass", ""),
         ("numpy.loadtxt(s.cache)", "FileNotFoundError: pass", "ValueError: unsafe"),
         ("numpy.loadtxt(s.catalog)", "FileNotFoundError: pass", ""),
@@ -235,6 +235,8 @@ fn a_failure_that_earlier_code_may_have_ruled_out_is_not_reported() {
 fn a_failure_on_the_programs_own_value_is_not_reported() {
     assert_quiet_only_after(&[
         ("s = repr(t)", "s = t.strip()", "ast.literal_eval(s)", "ValueError: pass"),
+        ("s = ast.parse(t).body", "s = t.body", "ast.literal_eval(s)", "ValueError: pass"),
+        ("import glob; s = glob.glob('a_*')[0]", "pass", "int(s.split('_')[1])", "ValueError: pass"),
         ("s = pickle.dumps(t)", "s = t.recv()", "pickle.loads(s)", "EOFError: pass"),
         ("s = t.shape[0]", "s = t", "int(s)", "TypeError: pass"),
         ("s = t.size_hint()", "s = t.readline()", "int(s)", "TypeError: pass"),
@@ -289,6 +291,34 @@ fn a_package_with_compiled_code_can_fail_although_it_is_installed() {
 #[rustfmt::skip]
 fn no_fix_swallows_what_a_function_raises_to_refuse_its_input() {
     assert_findings(&[("refuse(ast.literal_eval(s))", "SyntaxError: pass", "ValueError: no fix")]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn the_usual_oversights_in_reading_caches_and_replies_are_reported() {
+    assert_findings(&[
+        ("with open(s, 'rb') as file: pickle.load(file)", "FileNotFoundError: pass", "EOFError pickle.UnpicklingError: unsafe"),
+        ("ast.literal_eval(re.search('(.*)', s).group(1))", "SyntaxError: pass", "ValueError: safe"),
+        (r"int(re.search(r'n=(\d+)', s).group(1))", "ValueError: pass", "AttributeError: unsafe"),
+        ("json.loads(s)['a']", "KeyError: pass", "json.JSONDecodeError: unsafe"),
+        ("print('a'); json.loads(s)['a']", "json.JSONDecodeError: pass", "KeyError: unsafe"),
+        ("subprocess.check_output(['docker', 'ps'])", "subprocess.CalledProcessError: pass", "OSError: safe"),
+        ("zipfile.ZipFile(s)", "OSError: pass", "zipfile.BadZipFile: unsafe"),
+        ("import ctypes; ctypes.CDLL(s)", "ImportError: pass", "OSError: unsafe"),
+        ("key, value = s.split('=')", "IndexError: pass", "ValueError: unsafe"),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_fix_is_unsafe_if_the_code_would_go_on_with_a_wrong_answer() {
+    assert_findings(&[
+        ("subprocess.run(s, shell=True, check=True, timeout=9)", "subprocess.TimeoutExpired: pass", "subprocess.CalledProcessError: unsafe"),
+        ("value = ast.literal_eval(s)", "ValueError: pass", "SyntaxError: unsafe"),
+        ("value = ast.literal_eval(s)", "ValueError: value = s", "SyntaxError: safe"),
+        ("s = ast.literal_eval(s)", "ValueError: pass", "SyntaxError: safe"),
+        ("return ast.literal_eval(s)", "ValueError: return s\nvalues = map(f, acme.lines)", "SyntaxError: unsafe"),
+    ]);
 }
 
 #[test]

@@ -30,6 +30,7 @@ const CONFIGURATION_WORDS: [&str; 9] = [
     "args", "cfg", "conf", "config", "configs", "hparams", "options", "params", "settings",
 ];
 const CHECKPOINT_WORDS: [&str; 5] = ["checkpoint", "checkpoints", "ckpt", "ckpts", "snapshot"];
+const OUTPUT_WORDS: [&str; 6] = ["done", "finished", "out", "output", "results", "resume"];
 const RESUME_WORDS: [&str; 6] = ["last", "latest", "newest", "restore", "resume", "resuming"];
 
 /// Says what a loader reads, if a long run depends on it.
@@ -143,6 +144,11 @@ fn loads_cache(site: &CallSite) -> bool {
     let seems_input =
         name.ends_with("read_csv") || first_part(name) == "yaml" || reads_each_file_of_loop(site);
     let may_be_unnamed_cache = || has_fallback(site) && (!seems_input || is_also_written(site));
+    // A run that was killed leaves half a line at the end of what it had written so far.
+    let reads_own_lines = || has_fallback(site) && is_about(site, &OUTPUT_WORDS);
+    if &**name == "json.loads" && reads_own_lines() {
+        return true;
+    }
     (!name.ends_with("loads") || input.iter().any(reads_whole_file))
         && !is_configuration(site)
         && !is_about(site, &["download", "hub"])

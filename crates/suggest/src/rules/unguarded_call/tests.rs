@@ -32,6 +32,16 @@ fn text_is_a_cache_if_it_is_named_so_or_written_nearby() {
 }
 
 #[test]
+fn the_lines_that_an_earlier_run_wrote_may_end_in_half_a_line() {
+    let reported = ["output", "questions"].map(|name| {
+        is_reported(&format!(
+            "import json\nif os.path.exists({name}):\n  for line in open({name}):\n    rows.append(json.loads(line))"
+        ))
+    });
+    assert_eq!(reported, [true, false]);
+}
+
+#[test]
 fn a_loader_with_a_try_of_its_own_is_left_to_the_other_rules() {
     for (clause, expected) in [
         ("except UnidentifiedImageError", false),
