@@ -91,6 +91,17 @@ impl Digest {
         &self.body(function).acts
     }
 
+    /// Checks whether a `def` is decorated, or its name is used as a value, as in `map(parse, lines)`.
+    /// Other code may then retry it, catch its exceptions or pass it anything.
+    pub fn may_have_hidden_callers(&self, header: usize) -> bool {
+        let outline = self.outline();
+        let mut uses = [",", ")", "]", "}", "\n"].into_iter();
+        outline
+            .decorators(header)
+            .any(|decorator| !self.is_plain_decorator(decorator))
+            || uses.any(|next| self.contains(&[outline.name(header), next].concat()))
+    }
+
     /// Checks whether a function is a generator or a coroutine, so that a call alone runs none of it.
     pub fn is_lazy(&self, function: &Function) -> bool {
         self.body(function).is_lazy

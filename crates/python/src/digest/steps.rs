@@ -125,7 +125,7 @@ impl Digest {
         Some(steps)
     }
 
-    fn is_plain_decorator(&self, position: usize) -> bool {
+    pub(super) fn is_plain_decorator(&self, position: usize) -> bool {
         PLAIN_DECORATORS.contains(&self.outline().source(position))
     }
 }

@@ -160,8 +160,8 @@ impl Reader<'_> {
         let mut earliest = 0;
         for &binder in binders.iter().filter(|&&binder| binder < self.position) {
             found.positions.push(binder);
-            // Where an `else` binds a name, so do the branches before it, or else they leave.
-            found.is_certain |= self.surely_follows(binder, &["with", "else"]);
+            found.is_certain |= self.surely_follows(binder, &["with", "else"])
+                && self.do_other_branches_bind(binder, binders);
             if self.surely_follows(binder, &["with"]) && !is_augmented(outline.source(binder)) {
                 earliest = binder;
                 break;
@@ -174,6 +174,35 @@ impl Reader<'_> {
         let later = binders.iter().filter(|binder| again.contains(binder));
         found.positions.extend(later);
         found
+    }
+
+    /// Checks, for each `else` between a binder and this statement, that the branches before it bind
+    /// the name too, or leave.
+    fn do_other_branches_bind(&self, binder: usize, binders: &[usize]) -> bool {
+        let (digest, outline) = (self.digest, self.digest.outline());
+        let parent = |position: usize| outline.statements[position].parent;
+        let binds_or_leaves = |branch: usize| {
+            digest.always_leaves(branch)
+                || binders.iter().any(|&other| parent(other) == Some(branch))
+        };
+        let left = outline
+            .ancestors(binder)
+            .take_while(|&header| !outline.block(header).contains(&self.position));
+        left.filter(|&header| digest.keyword(header) == "else")
+            .all(|clause| {
+                let siblings = digest
+                    .earlier(clause)
+                    .filter(|&other| parent(other) == parent(clause));
+                let mut branches = siblings.skip_while(|&branch| {
+                    matches!(digest.keyword(branch), "elif" | "except") && binds_or_leaves(branch)
+                });
+                branches
+                    .next()
+                    .is_some_and(|first| match digest.keyword(first) {
+                        "if" => binds_or_leaves(first),
+                        opening => opening == "try",
+                    })
+            })
     }
 
     /// Checks that an earlier statement has run, if the clauses that start with one of `entered` have.
@@ -265,7 +294,25 @@ impl Reader<'_> {
         };
         value.may_be_none |= passed.iter().any(|value| value.may_be_none);
         value.is_guess |= passed.iter().any(|value| value.kind == Type::Parsed);
+        // Python does not enforce an annotation, so a proof trusts it only while nothing speaks against it.
+        value.is_guess |= self.purpose == Purpose::Proof
+            && (passed.iter().any(|passed| passed.kind == Type::Unknown)
+                || self.digest.may_have_hidden_callers(self.position)
+                || self
+                    .digest
+                    .source
+                    .binders(name, Some(self.position))
+                    .iter()
+                    .any(|&binder| self.indexes_by_text(binder, name)));
         value
+    }
+
+    /// A parameter that is annotated as text, and then replaced by `name["key"]`, was no text.
+    fn indexes_by_text(&self, position: usize, name: &str) -> bool {
+        let source = self.digest.outline().source(position);
+        ["['", "[\""]
+            .iter()
+            .any(|opening| source.contains(&[name, opening].concat()))
     }
 
     /// Lists what the file's first calls of this `def` pass for one of its parameters.

@@ -39,7 +39,8 @@
 //! The fix is safe if the body uses only the standard library, and the type of each of its values
 //! is known, from a literal, an annotation, an `isinstance` or the call that made it. Otherwise it
 //! is unsafe, since a value of an unusual class may raise something else. The type of a global, a
-//! nonlocal or an attribute never counts as known, since other code can assign to it.
+//! nonlocal or an attribute never counts as known, since other code can assign to it. Nor does an
+//! annotation, if the file passes a value of unknown type, or the function is decorated or passed on.
 //!
 //! It is also unsafe if the handler catches Ctrl-C and the body waits for another program.
 
@@ -282,9 +283,16 @@ fn rests_on_ignorance(context: &Context, candidate: &Candidate, hazards: &[Hazar
         .iter()
         .filter(|hazard| hazard.class.is_a(&candidate.class.name));
     let mut causes = covered.map(Hazard::to_cause);
+    // Whether an attribute of `self` is there depends on the order of calls, which its author knows.
+    let is_probe = hazards
+        .iter()
+        .all(|hazard| hazard.class.name == "AttributeError");
+    let is_of_self = |act: &Act| act.is(Operation::Attribute) && act.method.is_some() && !is_probe;
     FOR_WRONG_TYPES.contains(&candidate.class.name.as_str())
         && causes.all(|cause| {
-            !cause.is_sure && digest.reads_familiar_unknown(cause.start.position, start)
+            !cause.is_sure
+                && (is_of_self(cause.start)
+                    || digest.reads_familiar_unknown(cause.start.position, start))
         })
 }
 

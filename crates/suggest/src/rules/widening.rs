@@ -35,8 +35,6 @@ const ENDLESS: [&str; 4] = [
     "itertools.cycle",
     "itertools.repeat",
 ];
-/// These decorators do not act on their function's exceptions.
-const PLAIN_DECORATORS: [&str; 3] = ["@classmethod", "@property", "@staticmethod"];
 /// A search reads about this many statements, and knows this many of the file's functions. Without
 /// limits, a file's time would grow with the square of its findings.
 const MAX_STATEMENTS: usize = 60;
@@ -266,27 +264,14 @@ impl<'a> Widening<'a> {
             inquiry,
             ..
         } = self.context;
-        let outline = self.digest.outline();
-        let mut decorators = statement
-            .function
-            .into_iter()
-            .flat_map(|header| outline.decorators(header));
         let is_wanted =
             |class: &&Type| !class.is_a("Exception") || inquiry.may_be_caught_by_caller(class);
         statement.handlers.len() > 1
             || file.guards(statement.position()).next().is_some()
-            || decorators.any(|decorator| !PLAIN_DECORATORS.contains(&outline.source(decorator)))
+            || statement
+                .function
+                .is_some_and(|header| self.digest.may_have_hidden_callers(header))
             || self.classes.iter().any(is_wanted)
-            || self
-                .digest
-                .function_name(statement)
-                .is_some_and(|name| self.may_be_passed_on(name))
-    }
-
-    /// A function that is handed to other code, as in `map(parse, lines)`, has callers that we cannot find.
-    fn may_be_passed_on(&self, function: &str) -> bool {
-        let mut uses = [",", ")", "]", "}", "\n"].into_iter();
-        uses.any(|next| self.digest.contains(&[function, next].concat()))
     }
 }
 

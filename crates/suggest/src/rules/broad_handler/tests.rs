@@ -113,6 +113,18 @@ fn every_assignment_that_may_reach_a_variable_counts() {
             "TypeError ValueError?",
         ),
         ("if n: z = s", "return int(z)", ""),
+        ("if n: pass\n    else: z = s", "return int(z)", ""),
+        (
+            "if n: z = s\n    elif x: pass\n    else: z = s",
+            "return int(z)",
+            "",
+        ),
+        (
+            "if n: return\n    else: z = s",
+            "return int(z)",
+            "ValueError",
+        ),
+        ("s = s['text']", "return int(s)", "ValueError?"),
         (
             "if n: z = s\n    else: z = 'a'",
             "return int(z)",
@@ -364,10 +376,7 @@ fn only_an_attribute_that_the_class_assigns_is_understood() {
     for (member, expected) in [
         ("def __init__(self): self.path = 'a'", "OSError?"),
         ("def __init__(self): self.path = None", "OSError TypeError?"),
-        (
-            "def start(self): self.path = 'a'",
-            "AttributeError OSError?",
-        ),
+        ("def start(self): self.path = 'a'", ""),
         ("def start(self): pass", ""),
         ("@property\n  def path(self): self.path = 'a'", ""),
     ] {
@@ -383,6 +392,8 @@ fn the_files_own_calls_outrank_a_parameters_annotation_and_name() {
     for (parameter, call, expected) in [
         ("text: str", "f('1')", "ValueError"),
         ("text: str", "f(text=find())", "TypeError ValueError?"),
+        ("text: str", "f(row['a'])", "ValueError?"),
+        ("text: str", "map(f, rows)", "ValueError?"),
         ("text", "f('1')", "ValueError?"),
         ("text", "f(None)", "TypeError ValueError?"),
         ("text", "f(1e999)", "OverflowError TypeError ValueError?"),

@@ -5,11 +5,11 @@
 
 use std::ptr;
 
-use python::digest::{Act, ActKind, Import, Operation, Recovery, is_parser};
+use python::digest::{Act, ActKind, Operation, Recovery, is_parser};
 use python::{first_part, last_part};
 use suggest_engine::causes::Cause;
+use suggest_engine::facts;
 use suggest_engine::types::Type;
-use suggest_engine::{File, facts};
 
 use super::handlers::Handlers;
 use crate::rules::context::{Context, PLAUSIBLE, is_usual, signals_bug};
@@ -157,45 +157,38 @@ impl Case<'_> {
         let Some(fact) = fact.filter(|_| self.cause.is_sure && end.is(Operation::Import)) else {
             return false;
         };
+        let names = self
+            .context
+            .file
+            .digest
+            .imported_at(self.cause.start.position);
         if class.name == "ImportError" {
             // Only a package with compiled code has a fact of its own.
-            let names = self
-                .context
-                .file
-                .digest
-                .imported_at(self.cause.start.position);
             let mut of_packages = names.iter().flat_map(|name| facts::raised_by_import(name));
             let is_of_package = of_packages.any(|own| ptr::eq(own, fact));
             let mut handlers = self.context.statement.handlers.iter();
             // A handler that passes the exception on was written for the missing module alone.
-            return (is_of_package || self.imports_name_of_library())
+            return (is_of_package || self.imports_name_of_library(&names))
                 && !handlers.any(|handler| handler.is_deliberate);
         }
-        // Whoever lists more than `ImportError` wants to survive a broken installation too.
+        // Whoever lists more than `ImportError` for a whole package wants to survive a broken installation too.
         let is_thorough = self.handlers.all().any(|class| !class.is_a("ImportError"))
-            && self.context.file.digest.keyword(self.cause.start.position) == "import";
+            && names.iter().all(|name| !name.contains('.'));
         !class.is_a("ImportError") && (fact.is_usual || is_thorough)
     }
 
-    /// `from` can find a library and still miss a name, in another release of it. The names at a
-    /// package's top level seldom move.
-    fn imports_name_of_library(&self) -> bool {
-        let Context { file, inquiry, .. } = self.context;
-        let is_of_library = |import: &Import| {
-            let package = first_part(&import.source);
-            !package.is_empty()
-                && package != import.source
-                && inquiry
-                    .types
-                    .project
-                    .code
-                    .module(file, package)
-                    .is_none_or(File::is_installed)
+    /// `from` can find a large library and still miss a name, in another release of it. A handler that
+    /// imports from elsewhere was written for a module that has moved.
+    fn imports_name_of_library(&self, names: &[String]) -> bool {
+        let is_in_large_library = |name: &String| {
+            name.matches('.').count() > 1 && !facts::raised_by_import(name).is_empty()
         };
-        let position = self.cause.start.position;
-        let mut imports = file.digest.imports_near(position).all();
-        imports
-            .any(|import| import.is_from && import.reach.start == position && is_of_library(import))
+        let imports_instead = self
+            .recovery()
+            .is_some_and(|recovery| recovery.acts.iter().any(|act| act.is(Operation::Import)));
+        self.context.file.digest.keyword(self.cause.start.position) == "from"
+            && names.iter().any(is_in_large_library)
+            && !imports_instead
     }
 
     // A class of the same name.

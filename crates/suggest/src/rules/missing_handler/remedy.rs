@@ -2,13 +2,14 @@
 
 use python::digest::{ActKind, Imported, Meaning, Part};
 use python::first_part;
+use suggest_engine::causes::Cause;
 use suggest_engine::types::Type;
 
 use super::Gap;
 use super::handlers::Handlers;
 use super::oversights::{CLIENTS, Oversight, is_os_error, is_timeout};
 use crate::fix::{Action, Fix, Safety};
-use crate::rules::context::Context;
+use crate::rules::context::{Context, signals_bug};
 use crate::rules::exemptions::names_class_that_may_be_missing;
 use crate::rules::widening;
 
@@ -100,22 +101,35 @@ impl Addition<'_> {
             .sum()
     }
 
-    /// A function of the project raises a built-in to refuse its input, and a handler for the same
-    /// class from some other step would hide that.
+    /// The new types would also stop what is meant to end the run.
     fn swallows_refusal(&self) -> bool {
-        self.context.causes().any(|cause| {
-            let (home, end) = cause.end;
-            let is_own_doing =
-                |gap: &Gap| gap.cause.start == cause.start && gap.cause.fact.is_none();
+        let mut uncovered = self
+            .context
+            .causes()
+            .filter(|cause| !self.handlers.cover(&cause.class));
+        uncovered.any(|cause| {
             let mut swallowing = self.gaps.iter().filter(|gap| gap.candidate.catches(cause));
-            end.kind == ActKind::Raise
-                && !home.is_installed()
-                && !self.handlers.cover(&cause.class)
-                && swallowing.any(|gap| {
-                    !is_own_doing(gap)
-                        || gap.oversight == Oversight::WrongType && cause.class.is_builtin()
-                })
+            swallowing.any(|gap| self.is_refusal(cause, gap))
         })
+    }
+
+    /// Checks whether a cause that a gap's type would catch is a deliberate stop.
+    fn is_refusal(&self, cause: &Cause, gap: &Gap) -> bool {
+        let (home, end) = cause.end;
+        let is_of_gap = gap.cause.start == cause.start;
+        if end.kind != ActKind::Raise || home.is_installed() {
+            // The `RuntimeError` of a damaged file is also that of weights which do not fit their model.
+            return !is_of_gap && signals_bug(&cause.class);
+        }
+        // Whoever catches one of a function's own classes has probably seen the others.
+        let catches_sibling = self
+            .handlers
+            .handled()
+            .any(|other| other.start == cause.start && other.class.home.is_some());
+        let is_announced = is_of_gap
+            && gap.cause.fact.is_none()
+            && (gap.oversight != Oversight::WrongType || !cause.class.is_builtin());
+        !is_announced || catches_sibling
     }
 
     /// A library that the file does not load in any case may not be installed.

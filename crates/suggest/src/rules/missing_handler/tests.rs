@@ -80,8 +80,9 @@ fn another_failure_of_a_guarded_call_is_reported() {
         ("json.dumps(json.loads(s))", "json.JSONDecodeError: pass", ""),
         ("s[-1]", "TypeError: pass", ""),
         ("import soundfile", "ImportError: pass", "OSError: safe"),
-        ("from acme.ops import fast", "ModuleNotFoundError: pass", "ImportError: unsafe"),
-        ("from acme import fast", "ModuleNotFoundError: pass", ""),
+        ("from torch.ops import fast", "ModuleNotFoundError: pass", "ImportError: unsafe"),
+        ("from torch.ops import fast", "ModuleNotFoundError: from torch import fast", ""),
+        ("from acme.ops import fast", "ModuleNotFoundError: pass", ""),
         ("import wandb", "ModuleNotFoundError: pass", ""),
         ("import wandb", "ImportError: pass", ""),
         ("subprocess.check_output(s, shell=True)", "subprocess.CalledProcessError: pass", ""),
@@ -291,6 +292,10 @@ fn a_package_with_compiled_code_can_fail_although_it_is_installed() {
 #[rustfmt::skip]
 fn no_fix_swallows_what_a_function_raises_to_refuse_its_input() {
     assert_findings(&[("refuse(ast.literal_eval(s))", "SyntaxError: pass", "ValueError: no fix")]);
+    let weights = "import torch\ntry: model.load_state_dict(torch.load(path))\nexcept FileNotFoundError: pass\n";
+    assert_eq!(finding(weights), "EOFError RuntimeError pickle.UnpicklingError: no fix");
+    let sibling = "class Busy(Exception): pass\ndef f():\n    try: g()\n    except Busy: pass\ndef g():\n    if acme.x: raise Busy\n    raise Gone\n";
+    assert_eq!(finding(sibling), "Gone: no fix");
 }
 
 #[test]
