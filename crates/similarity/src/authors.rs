@@ -35,8 +35,8 @@ impl FalsePositives {
         part.authors.first()?;
         let (index, mut counts) = (Index::new(vectors), Self::default());
         for block in index.blocks() {
-            index.visit(block, |first, cosines| {
-                for (second, &cosine) in cosines[..first].iter().enumerate() {
+            index.visit(block, |first, scores| {
+                for (second, &score) in scores[..first].iter().enumerate() {
                     if part.problems[first] == part.problems[second] {
                         continue;
                     }
@@ -45,7 +45,7 @@ impl FalsePositives {
                         false => &mut counts.two_authors,
                     };
                     tally.pairs += 1;
-                    tally.called_similar += usize::from(f64::from(cosine) > threshold);
+                    tally.called_similar += usize::from(f64::from(score) > threshold);
                 }
             });
         }

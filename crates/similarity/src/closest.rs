@@ -30,10 +30,10 @@ pub fn closest(vectors: &[Vector], limit: usize) -> Vec<(Pair, f64)> {
 /// Returns candidates that include the best `limit` pairs whose first program is in the block.
 fn best_of_block(index: &Index, block: Range<usize>, limit: usize) -> Vec<(Pair, f64)> {
     let (mut best, mut floor) = (Vec::new(), f64::NEG_INFINITY);
-    index.visit(block, |first, cosines| {
-        for (second, &cosine) in cosines.iter().enumerate().skip(first + 1) {
-            if f64::from(cosine) > floor {
-                best.push(([first, second], cosine.into()));
+    index.visit(block, |first, scores| {
+        for (second, &score) in scores.iter().enumerate().skip(first + 1) {
+            if f64::from(score) > floor {
+                best.push(([first, second], score.into()));
             }
         }
         if best.len() / 2 > limit {

@@ -62,8 +62,8 @@ impl Evaluator {
 pub fn average_precisions(vectors: &[Vector], problems: &[u32]) -> Vec<Option<f64>> {
     let (index, mut precisions) = (Index::new(vectors), Vec::new());
     for block in index.blocks() {
-        index.visit(block, |query, cosines| {
-            precisions.push(eval::average_precision_at_r(query, cosines, problems));
+        index.visit(block, |query, scores| {
+            precisions.push(eval::average_precision_at_r(query, scores, problems));
         });
     }
     precisions

@@ -1,7 +1,7 @@
 //! The study of code similarity: do two C or C++ programs solve the same problem?
 //!
 //! An *encoder* turns a program into a [`Vector`], and the score of a pair is the cosine of its two
-//! vectors. An [`Experiment`] trains and tests encoders. A [`Model`] is what it exports for
+//! vectors, which a model may scale by where they lie. An [`Experiment`] trains and tests encoders. A [`Model`] is what it exports for
 //! `catchwise similar`: one or more encoders, and the threshold above which a pair is similar.
 //!
 //! This crate knows nothing of the other studies, of drawing or of the terminal.
@@ -32,6 +32,7 @@ mod plan;
 pub mod programs;
 mod published;
 pub mod recording;
+mod scaling;
 mod spec;
 mod study;
 mod vector_file;

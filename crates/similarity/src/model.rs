@@ -8,8 +8,9 @@ use nn::hardware::{Compute, Hardware, PrecisionSpec};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::encoders::Encoder;
+use crate::encoders::{Encoder, is_zero};
 use crate::evaluation::ValidationScores;
+use crate::scaling::Scaling;
 use crate::vectors::Vector;
 
 /// The study's name in a spec's `study` key and in a saved model's card.
@@ -31,6 +32,9 @@ pub struct Member {
 pub struct Manifest {
     pub validation: ValidationScores,
     pub members: Vec<Member>,
+    /// The number of training problems that [`Scaling`] measures a program against, or 0.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub neighbours: usize,
 }
 
 impl Manifest {
@@ -38,16 +42,9 @@ impl Manifest {
         format!("encoder-{}", index + 1)
     }
 
-    /// Writes `model.json`. The members' folders must be in `folder` already, since it holds their checksums.
-    pub fn write(folder: &Path, members: Vec<Member>, validation: ValidationScores) -> Result<()> {
-        card::write(
-            folder,
-            STUDY,
-            &Self {
-                validation,
-                members,
-            },
-        )
+    /// Writes `model.json`. The model's other files must be in `folder` already, since it holds their checksums.
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        card::write(folder, STUDY, self)
     }
 
     pub fn load(folder: &Path) -> Result<Self> {
@@ -65,6 +62,7 @@ impl Manifest {
 pub struct Model {
     threshold: f64,
     encoders: Vec<(f64, Encoder)>,
+    scaling: Option<Scaling>,
 }
 
 impl Model {
@@ -78,6 +76,7 @@ impl Model {
             anyhow::Ok(Self {
                 threshold: manifest.validation.threshold,
                 encoders: encoders.collect::<Result<_>>()?,
+                scaling: Scaling::load(folder, manifest.neighbours)?,
             })
         };
         attempt().with_context(|| {
@@ -106,6 +105,12 @@ impl Model {
             let chunks = chunks.collect::<Result<Vec<_>>>()?;
             Ok((*weight, chunks.into_iter().flatten().collect()))
         });
-        Ok(Vector::join_each(members.collect::<Result<_>>()?))
+        let mut vectors = Vector::join_each(members.collect::<Result<_>>()?);
+        if let Some(scaling) = &self.scaling {
+            vectors
+                .par_iter_mut()
+                .for_each(|vector| scaling.apply(vector));
+        }
+        Ok(vectors)
     }
 }

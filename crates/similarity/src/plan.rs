@@ -3,7 +3,7 @@
 //! Each encoder is trained in a step of its own, so the members of a model train side by side. The
 //! model's folder and threshold are made before any step opens a test program.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::{self, File};
 use std::io::{BufReader, BufWriter, Write};
 use std::path::Path;
@@ -19,6 +19,7 @@ use crate::evaluation::Evaluator;
 use crate::model::{Manifest, Member};
 use crate::parts::{Part, Role};
 use crate::recording;
+use crate::scaling::Scaling;
 use crate::spec::{Experiment, ModelSpec};
 use crate::vectors::Vector;
 
@@ -216,27 +217,49 @@ impl Planner<'_> {
             weight: encoder.weight,
         }));
         // The seed draws the pairs, and TF-IDF's vectors alone would not tell it.
-        let settings = (members.clone(), seed);
+        let (neighbours, teachers) = self.scaling(model);
+        let settings = (members.clone(), seed, neighbours);
         let trained = Vec::from_iter(
             encoders
                 .iter()
-                .flat_map(|encoder| [encoder.train, encoder.validate]),
+                .flat_map(|encoder| [encoder.train, encoder.validate])
+                .chain(teachers.iter().copied()),
         );
+        let seconds = if neighbours > 0 { 10.0 } else { 2.0 };
         let work = move |context: &Context| {
             let evaluator = Evaluator::read(context.input(programs), Role::Validation, seed)?;
-            let vectors = read_joined(context, &encoders, |encoder| encoder.validate)?;
+            let folder = &context.output("");
+            if neighbours > 0 {
+                Scaling::save(&find_centres(context, &encoders, &teachers)?, folder)?;
+            }
+            let scaling = Scaling::load(folder, neighbours)?;
+            let vectors = read_joined(context, &encoders, |encoder| encoder.validate, scaling)?;
             for (index, encoder) in encoders.iter().enumerate() {
                 let from = context.input(encoder.train).folder().join(ENCODER);
                 copy_folder(&from, &context.output(&Manifest::member_folder(index)))?;
             }
-            Manifest::write(
-                &context.output(""),
-                members.clone(),
-                evaluator.validate(&vectors),
-            )
+            let manifest = Manifest {
+                validation: evaluator.validate(&vectors),
+                members: members.clone(),
+                neighbours,
+            };
+            manifest.write(folder)
         };
         let step = Step::new(format!("model/{}/{model}", self.dataset), work);
-        self.add(step.settings(&settings).inputs(trained).seconds(2.0))
+        self.add(step.settings(&settings).inputs(trained).seconds(seconds))
+    }
+
+    /// Returns a model's number of neighbours. If it has any, also returns the data sets that its members learn from.
+    fn scaling(&self, model: &str) -> (usize, Vec<StepId>) {
+        let spec = &self.experiment.spec;
+        let neighbours = spec.neighbours(model);
+        let members = spec.members(model).filter(|_| neighbours > 0);
+        let teachers = members.flat_map(|(_, member, _)| spec.teachers(member, self.dataset));
+        let names = BTreeSet::from_iter(teachers.map(|(name, _)| name));
+        (
+            neighbours,
+            names.into_iter().map(|name| self.sources[name]).collect(),
+        )
     }
 
     /// Adds the step that scores the test programs. It waits for `folder`, which fixes the threshold.
@@ -245,8 +268,9 @@ impl Planner<'_> {
         let embedded = Vec::from_iter(encoders.iter().map(|encoder| encoder.embed));
         let work = move |context: &Context| {
             let evaluator = Evaluator::read(context.input(programs), Role::Test, seed)?;
-            let vectors = read_joined(context, &encoders, |encoder| encoder.embed)?;
             let manifest = Manifest::load(context.input(folder).folder())?;
+            let scaling = Scaling::load(context.input(folder).folder(), manifest.neighbours)?;
+            let vectors = read_joined(context, &encoders, |encoder| encoder.embed, scaling)?;
             recording::write_test(&evaluator, &vectors, manifest.validation.threshold, context)
         };
         let step = Step::new(format!("test/{}/{model}", self.dataset), work);
@@ -289,13 +313,50 @@ fn read_joined(
     context: &Context,
     encoders: &[PlannedEncoder],
     step: fn(&PlannedEncoder) -> StepId,
+    scaling: Option<Scaling>,
 ) -> Result<Vec<Vector>> {
     let mut members = Vec::new();
     for encoder in encoders {
         let file = File::open(context.input(step(encoder)).folder().join(VECTORS))?;
         members.push((encoder.weight, Vector::read_all(BufReader::new(file))?));
     }
-    Ok(Vector::join_each(members))
+    let mut vectors = Vector::join_each(members);
+    if let Some(scaling) = scaling {
+        vectors.iter_mut().for_each(|vector| scaling.apply(vector));
+    }
+    Ok(vectors)
+}
+
+/// Returns the model's mean vector for each training problem of some data sets.
+fn find_centres(
+    context: &Context,
+    encoders: &[PlannedEncoder],
+    teachers: &[StepId],
+) -> Result<Vec<Vector>> {
+    let mut problems = Vec::new();
+    for &teacher in teachers {
+        problems.extend(Scaling::sample(&Part::read(
+            context.input(teacher),
+            Role::Train,
+        )?));
+    }
+    let (texts, mut members) = (problems.concat(), Vec::new());
+    for planned in encoders {
+        let encoder = Encoder::load(&context.input(planned.train).folder().join(ENCODER))?;
+        members.push((
+            planned.weight,
+            encoder.embed(
+                &texts,
+                Compute::new(Hardware::Cpu, PrecisionSpec::F32),
+                context,
+            )?,
+        ));
+    }
+    let mut vectors = Vector::join_each(members).into_iter();
+    let centre = |solutions: &Vec<String>| {
+        Vector::mean(&Vec::from_iter(vectors.by_ref().take(solutions.len())))
+    };
+    Ok(problems.iter().map(centre).collect())
 }
 
 fn copy_folder(from: &Path, to: &Path) -> Result<()> {

@@ -85,6 +85,7 @@ pub fn record(finished: &Finished) -> Result<Recording> {
     let Manifest {
         validation,
         members,
+        ..
     } = Manifest::load(finished.inputs[0].folder())?;
     let mut logs = Vec::<(String, Log)>::new();
     for (member, training) in members.into_iter().zip(&finished.inputs[1..]) {

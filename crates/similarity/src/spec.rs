@@ -118,6 +118,20 @@ impl Spec {
             .filter_map(move |(name, member)| Some((name, member, *weights.get(name)?)))
     }
 
+    /// Returns the number of training problems by which a model scales its scores, or 0.
+    pub fn neighbours(&self, model: &str) -> usize {
+        match self.models.iter().find(|(name, _)| *name == model) {
+            Some((
+                _,
+                ModelSpec {
+                    kind: Kind::Joined(joined),
+                    ..
+                },
+            )) => joined.neighbours,
+            _ => 0,
+        }
+    }
+
     /// Tells whether any member of a model trains in a way that gives its labels away.
     pub fn leaks_labels(&self, model: &str) -> bool {
         let mut trainings = self

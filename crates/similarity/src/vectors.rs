@@ -1,4 +1,4 @@
-//! Embeddings of programs, and their cosines.
+//! Embeddings of programs, and the scores of their pairs.
 
 use std::collections::HashMap;
 use std::io::{self, BufRead, Read, Write};
@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 use nn::tensor::cpu::{Cpu, Matrix, MatrixMut, Start};
+use sparse::Arrays;
 
 /// Scores are rounded to this many places before anything is decided by them.
 pub const DECIMALS: usize = 4;
@@ -20,16 +21,37 @@ pub struct Entry {
 
 /// An embedding with a dense and a sparse part. Its length is one, or zero if the encoder found
 /// nothing to read.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Vector {
     dense: Vec<f32>,
     /// The entries are sorted by key.
     sparse: Vec<Entry>,
+    /// Distances from this vector are multiplied by this, which is 1 without [`crate::scaling`].
+    pub(crate) stretch: f32,
 }
 
 impl Vector {
     /// Returns the vector scaled to length one. Entries that share a key are summed first.
-    pub fn unit(mut dense: Vec<f32>, mut entries: Vec<Entry>) -> Self {
+    pub fn unit(dense: Vec<f32>, entries: Vec<Entry>) -> Self {
+        let mut vector = Self::new(dense, entries);
+        let squares = vector.values().map(|value| f64::from(*value).powi(2));
+        let length = squares.sum::<f64>().sqrt().max(1e-12) as f32;
+        vector.values().for_each(|value| *value /= length);
+        vector
+    }
+
+    /// Returns the mean of some vectors, which is shorter than one unless they are all the same.
+    pub(crate) fn mean(vectors: &[Self]) -> Self {
+        let column = |index: usize| vectors.iter().map(|vector| vector.dense[index]).sum();
+        let dense = Vec::from_iter((0..vectors[0].dense.len()).map(column));
+        let entries = vectors.iter().flat_map(|vector| &vector.sparse);
+        let mut mean = Self::new(dense, entries.copied().collect());
+        mean.values()
+            .for_each(|value| *value /= vectors.len() as f32);
+        mean
+    }
+
+    fn new(dense: Vec<f32>, mut entries: Vec<Entry>) -> Self {
         entries.sort_by_key(|entry| entry.key);
         let summed = entries
             .chunk_by(|left, right| left.key == right.key)
@@ -37,15 +59,16 @@ impl Vector {
                 key: same[0].key,
                 value: same.iter().map(|entry| entry.value).sum(),
             });
-        let mut sparse = Vec::from_iter(summed);
-        let values = dense
-            .iter_mut()
-            .chain(sparse.iter_mut().map(|entry| &mut entry.value));
-        let mut values = Vec::from_iter(values);
-        let squares = values.iter().map(|value| f64::from(**value).powi(2));
-        let length = squares.sum::<f64>().sqrt().max(1e-12) as f32;
-        values.iter_mut().for_each(|value| **value /= length);
-        Self { dense, sparse }
+        Self {
+            dense,
+            sparse: summed.collect(),
+            stretch: 1.0,
+        }
+    }
+
+    fn values(&mut self) -> impl Iterator<Item = &mut f32> {
+        let sparse = self.sparse.iter_mut().map(|entry| &mut entry.value);
+        self.dense.iter_mut().chain(sparse)
     }
 
     /// Concatenates weighted parts. If no part is zero, the cosine of two joined vectors is the
@@ -78,8 +101,20 @@ impl Vector {
             .collect()
     }
 
-    /// Returns the cosine, rounded to [`DECIMALS`] places.
+    /// Returns the score of a pair, rounded to [`DECIMALS`] places.
     pub fn score(&self, other: &Self) -> f64 {
+        let scale = 10_f64.powi(DECIMALS as i32);
+        // Adding zero turns -0 into 0.
+        (self.score_of_cosine(other, self.dot(other)) * scale).round() / scale + 0.0
+    }
+
+    /// Stretches a pair's distance. With no stretch, the result is exactly the cosine.
+    fn score_of_cosine(&self, other: &Self, cosine: f64) -> f64 {
+        let stretch = f64::from(self.stretch * other.stretch);
+        f64::max(cosine - (1.0 - cosine) * (stretch - 1.0), -1.0)
+    }
+
+    pub(crate) fn dot(&self, other: &Self) -> f64 {
         let shared = self.sparse.iter().filter_map(|entry| {
             let found = other
                 .sparse
@@ -87,21 +122,41 @@ impl Vector {
             Some((&entry.value, &other.sparse[found.ok()?].value))
         });
         let products = self.dense.iter().zip(&other.dense).chain(shared);
-        let cosine: f64 = products
+        products
             .map(|(&ours, &theirs)| f64::from(ours) * f64::from(theirs))
-            .sum();
-        let scale = 10_f64.powi(DECIMALS as i32);
-        // Adding zero turns -0 into 0.
-        (cosine * scale).round() / scale + 0.0
+            .sum()
     }
 
-    /// Writes two counts and then the values, in this machine's byte order. The format is only for
+    /// Adds the values to the arrays of a model's file.
+    pub(crate) fn insert_into(&self, arrays: &mut Arrays, name: &str) {
+        let (keys, values): (Vec<u32>, Vec<f32>) = self
+            .sparse
+            .iter()
+            .map(|entry| (entry.key, entry.value))
+            .unzip();
+        arrays.insert(&format!("{name}.dense"), &self.dense);
+        arrays.insert(&format!("{name}.keys"), &keys);
+        arrays.insert(&format!("{name}.values"), &values);
+    }
+
+    pub(crate) fn take_from(arrays: &Arrays, name: &str) -> Option<Self> {
+        let keys = arrays.get(&format!("{name}.keys")).ok()?.into_iter();
+        let entries = keys.zip(arrays.get(&format!("{name}.values")).ok()?);
+        let entries = entries.map(|(key, value)| Entry { key, value });
+        Some(Self::new(
+            arrays.get(&format!("{name}.dense")).ok()?,
+            entries.collect(),
+        ))
+    }
+
+    /// Writes two counts, the values and the stretch, in this machine's byte order. The format is only for
     /// caches and temporary files.
     pub fn write(&self, writer: &mut impl Write) -> io::Result<()> {
         let counts = [self.dense.len() as u32, self.sparse.len() as u32];
         writer.write_all(bytemuck::cast_slice(&counts))?;
         writer.write_all(bytemuck::cast_slice(&self.dense))?;
-        writer.write_all(bytemuck::cast_slice(&self.sparse))
+        writer.write_all(bytemuck::cast_slice(&self.sparse))?;
+        writer.write_all(&self.stretch.to_ne_bytes())
     }
 
     pub fn read(reader: &mut impl Read) -> io::Result<Self> {
@@ -114,6 +169,7 @@ impl Vector {
         Ok(Self {
             dense: array(reader, counts[0])?,
             sparse: array(reader, counts[1])?,
+            stretch: array(reader, 1)?[0],
         })
     }
 
@@ -126,7 +182,7 @@ impl Vector {
     }
 }
 
-/// Gives the cosines of every vector with every other, a few rows at a time.
+/// Gives the scores of every vector with every other, a few rows at a time.
 pub struct Index<'a> {
     vectors: &'a [Vector],
     /// A matrix whose rows are the vectors' dense parts.
@@ -159,14 +215,14 @@ impl<'a> Index<'a> {
         }
     }
 
-    /// Returns ranges of vectors whose cosines fit in memory together.
+    /// Returns ranges of vectors whose scores fit in memory together.
     pub fn blocks(&self) -> impl Iterator<Item = Range<usize>> + use<> {
         let count = self.vectors.len();
         let starts = (0..count).step_by(Self::BLOCK);
         starts.map(move |start| start..count.min(start + Self::BLOCK))
     }
 
-    /// Calls `visit` with the index of each vector in the block, and its cosines with all vectors.
+    /// Calls `visit` with the index of each vector in the block, and its scores with all vectors.
     pub fn visit(&self, block: Range<usize>, mut visit: impl FnMut(usize, &[f32])) {
         let count = self.vectors.len();
         let mut cosines = vec![0.0; block.len() * count];
@@ -181,13 +237,16 @@ impl<'a> Index<'a> {
                     row[other as usize] += entry.value * value;
                 }
             }
+            for (value, other) in row.iter_mut().zip(self.vectors) {
+                *value = self.vectors[index].score_of_cosine(other, f64::from(*value)) as f32;
+            }
             visit(index, row);
         }
     }
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+pub(crate) mod tests {
     use rand::rngs::ChaCha8Rng;
     use rand::{RngExt, SeedableRng};
 
@@ -207,8 +266,9 @@ pub(super) mod tests {
     }
 
     #[test]
-    fn the_index_gives_every_cosine_and_bytes_give_the_vectors_back() {
-        let vectors = random(200, 0);
+    fn the_index_gives_every_score_and_bytes_give_the_vectors_back() {
+        let mut vectors = random(200, 0);
+        vectors[1].stretch = 1.3;
         let (index, mut rows) = (Index::new(&vectors), 0);
         for block in index.blocks() {
             index.visit(block, |row, cosines| {

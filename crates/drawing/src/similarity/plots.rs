@@ -35,7 +35,7 @@ pub fn cosines(report: &Report<Experiment>, view: &View, spec: &FigureSpec) -> O
         }
     }
     let chart = Chart {
-        x: Axis::titled("Cosine of a test pair"),
+        x: Axis::titled("Score of a test pair"),
         y: Axis::within_unit("Share of the class"),
         panels,
         legend: Legend {

@@ -25,6 +25,14 @@ pub enum Kind {
 pub struct JoinedSpec {
     /// The weight of each member's cosine in the score, by the member's name.
     pub members: BTreeMap<String, f64>,
+    /// Scale a pair's distance by how far its programs lie from this many nearest training problems. With 0, the score is the cosine.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub neighbours: usize,
+}
+
+/// A record that lacks the key then stays that of the same settings.
+pub fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 impl Kind {

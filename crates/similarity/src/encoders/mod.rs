@@ -17,7 +17,7 @@ mod whitening;
 
 pub use encoder::Encoder;
 pub use fitting::Fitting;
-pub use kind::{JoinedSpec, Kind};
+pub use kind::{JoinedSpec, Kind, is_zero};
 pub use log::Log;
 pub use mixture::TrainingSet;
 pub use settings::{PairSpec, Reads, TrainingSpec};
