@@ -86,35 +86,15 @@ impl Digest {
         })?
     }
 
-    /// Checks whether a statement reads a variable whose type we cannot infer, although it was
-    /// read from a stream, or the code before `start` has tested or used it. Its author then knows more of it than we do.
+    /// Checks whether a statement reads a variable of which its author knows more than we can infer,
+    /// to judge by the code before `start`.
     pub fn reads_familiar_unknown(&self, position: usize, start: usize) -> bool {
-        let outline = self.outline();
-        let is_familiar = |reader: &Reader, node: &Node| {
-            let Some(name) = node
-                .expression
-                .as_name_expr()
-                .filter(|name| name.ctx.is_load())
-            else {
-                return false;
-            };
-            let mentions = self.earlier(start).filter(|&earlier| {
-                tokens::spellings(outline.source(earlier)).any(|word| word == name.id.as_str())
-            });
-            // A variable that is no parameter has been mentioned once, by its assignment.
-            let binders = reader.assignments(&name.id).positions;
-            let is_parameter = binders.iter().any(|&at| outline.kind(at) == Kind::Def);
-            name.id.as_str() != "self"
-                && reader.names.resolve(&[&name.id]).is_none()
-                && (mentions.count() > usize::from(!is_parameter)
-                    || reader.provenance(node.expression) == Provenance::Read)
-                && match reader.value(node.expression).kind {
-                    // The methods of a logger or a session are known by the call that made it.
-                    Type::Made(_) => node.chain().is_some(),
-                    kind => kind == Type::Unknown,
-                }
+        let reads = |reader: &Reader| {
+            reader
+                .nodes
+                .iter()
+                .any(|node| reader.is_familiar_unknown(node, start))
         };
-        let reads = |reader: &Reader| reader.nodes.iter().any(|node| is_familiar(reader, node));
         Reader::visit(self, position, Purpose::Proof, reads) == Some(true)
     }
 
@@ -138,6 +118,37 @@ impl<'a> Reader<'a> {
             (Expr::Call(call), _) => act.is_call() && call.func.end().to_usize() == act.offset,
             _ => false,
         })
+    }
+
+    fn is_familiar_unknown(&self, node: &Node, start: usize) -> bool {
+        let (digest, outline) = (self.digest, self.digest.outline());
+        let name = match node.expression {
+            Expr::Name(name) if name.ctx.is_load() => name.id.as_str(),
+            _ => return false,
+        };
+        if name == "self" || self.names.resolve(&[name]).is_some() {
+            return false;
+        }
+        let mentions_name =
+            |&earlier: &usize| tokens::spellings(outline.source(earlier)).any(|word| word == name);
+        let mut mentions = digest.earlier(start).filter(mentions_name);
+        let value = self.value(node.expression);
+        if value.may_be_none {
+            return mentions
+                .any(|earlier| matches!(digest.keyword(earlier), "assert" | "elif" | "if"));
+        }
+        let is_unknown = match value.kind {
+            // The methods of a logger or a session are known by the call that made it.
+            Type::Made(_) => node.chain().is_some(),
+            kind => kind == Type::Unknown,
+        };
+        // A variable that is no parameter has been mentioned once, by its assignment.
+        let binders = self.assignments(name).positions;
+        let is_parameter = binders
+            .iter()
+            .any(|&binder| outline.kind(binder) == Kind::Def);
+        let was_used = mentions.count() > usize::from(!is_parameter);
+        is_unknown && (was_used || self.provenance(node.expression) == Provenance::Read)
     }
 
     fn history(&self, expression: &Expr) -> Option<History> {

@@ -290,7 +290,7 @@ fn rests_on_ignorance(context: &Context, candidate: &Candidate, hazards: &[Hazar
     let is_of_self = |act: &Act| act.is(Operation::Attribute) && act.method.is_some() && !is_probe;
     FOR_WRONG_TYPES.contains(&candidate.class.name.as_str())
         && causes.all(|cause| {
-            !cause.is_sure
+            (!cause.is_sure || cause.start.traits.has("optional"))
                 && (is_of_self(cause.start)
                     || digest.reads_familiar_unknown(cause.start.position, start))
         })

@@ -151,7 +151,10 @@ fn probability(context: &Context, handlers: &Handlers, gaps: &[Gap]) -> f64 {
     for candidate in &context.candidates {
         let class = &candidate.class;
         let is_added = |gap: &Gap| gap.candidate.class.is_related_to(class);
-        let is_usual_cause = |cause: &Cause| is_usual(cause) && candidate.catches(cause);
+        let is_usual_cause = |cause: &Cause| {
+            let is_of_other_act = gaps.iter().all(|gap| gap.cause.start != cause.start);
+            is_of_other_act && is_usual(cause) && candidate.catches(cause)
+        };
         if handlers.name_relative_of(class) || gaps.iter().any(is_added) {
             covered += candidate.probability();
         } else if context.causes().any(is_usual_cause) {

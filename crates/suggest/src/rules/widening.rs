@@ -155,13 +155,19 @@ impl<'a> Widening<'a> {
     // The reasons to offer no fix.
 
     /// The block reads an attribute of the old type or lets other code do so, or it reads a result
-    /// that the new failure leaves unset.
+    /// that the new failure leaves unset, or a loop would go on with the result of its last round.
     fn breaks_block(&self) -> bool {
         let statement = self.context.statement;
         let block = self.digest.handler_block(statement, self.handler);
         let handler = &statement.handlers[self.handler];
         let hands_exception_on = handler.binds_name && handler.is_deliberate && !block.gives_up;
-        block.inspects_exception || block.reads_result || hands_exception_on
+        let recovery = self.digest.recovery(statement, self.handler);
+        let keeps_last_items_result =
+            block.leaves_result_unset && recovery.is_some_and(|recovery| recovery.is_per_item);
+        block.inspects_exception
+            || block.reads_result
+            || hands_exception_on
+            || keeps_last_items_result
     }
 
     /// A loop or a recursion that waits out a passing failure would never end on a lasting one.

@@ -160,6 +160,11 @@ fn a_type_that_rests_only_on_our_ignorance_of_a_familiar_value_silences_the_rule
         ),
         ("z = acme.find(); z.strip()", "return float(z)", ""),
         ("if x == 'none': return", "return float(x)", ""),
+        (
+            "z = os.getenv(s)\n    if z in (None, ''): return",
+            "return float(z)",
+            "",
+        ),
         ("acme.check(y)", "return float(x)", "TypeError ValueError?"),
         ("x['a'] += 1", "return x['b']", ""),
         ("if x.endswith('.tmp'): pass", "os.remove(x)", "OSError?"),

@@ -5,7 +5,7 @@
 //! any sign that earlier code has seen to the input counts against the failure.
 
 use python::digest::{
-    ActKind, History, Ingredients, Operation, Provenance, Reachability, Scrutiny, is_parser,
+    ActKind, History, Import, Ingredients, Operation, Provenance, Reachability, Scrutiny, is_parser,
 };
 use python::first_part;
 use suggest_engine::causes::Cause;
@@ -43,6 +43,12 @@ impl Case<'_> {
             self.may_be_raised_by_callee(history)
         } else if self.is_about_missing_file() {
             may_be_missing(history)
+        } else if &*act.name == "numpy.load" && class.name == "zipfile.BadZipFile" {
+            !history
+                .ingredients
+                .texts
+                .iter()
+                .any(|text| text.ends_with(".npy"))
         } else if first_part(&act.name) == "huggingface_hub" {
             self.may_fail_at_hub(history)
         } else if class.name == "StopIteration" {
@@ -91,16 +97,27 @@ impl Case<'_> {
         if is_about_name {
             return true;
         }
-        let is_loaded = |package: &str| {
-            digest
-                .imports_near(position)
-                .of_package(package)
-                .any(|import| {
-                    !import.is_optional
-                        && import.reach.contains(&position)
-                        && digest.is_unconditional_for(import.reach.start, position)
-                })
+        let imports = digest.imports_near(position);
+        let has_run = |import: &Import| {
+            !import.is_optional
+                && import.reach.contains(&position)
+                && digest.is_unconditional_for(import.reach.start, position)
         };
+        let is_module_loaded = |name: &String| {
+            let mut of_package = imports.of_package(first_part(name));
+            of_package.any(|import| {
+                has_run(import)
+                    && name
+                        .rsplit_once('.')
+                        .is_some_and(|(module, _)| module == import.source)
+            })
+        };
+        if digest.imported_at(position).iter().all(is_module_loaded)
+            && digest.keyword(position) == "from"
+        {
+            return false;
+        }
+        let is_loaded = |package: &str| imports.of_package(package).any(has_run);
         // `is_scatter_available()` asks about `torch_scatter`.
         let was_asked_about =
             |package: &str| self.has_asked_about(&Vec::from_iter(package.rsplit('_').take(1)));

@@ -1,6 +1,6 @@
 //! Recognises the failures that the handlers' author would let through, if asked.
 
-use python::digest::{Act, History, Ingredients, Operation, Provenance, Scrutiny};
+use python::digest::{Act, ActKind, History, Ingredients, Operation, Provenance, Scrutiny};
 use python::{first_part, last_part};
 use suggest_engine::facts;
 use suggest_engine::types::Type;
@@ -48,6 +48,7 @@ impl Case<'_> {
         self.would_only_reword_error()
             || self.would_fail_again_in_handler(history)
             || self.waits_for_server()
+            || self.skips_duplicate_row()
             || self.reads_optional_input(history)
             || self.needs_file_to_be_there()
             || self.counts_on_program(history)
@@ -70,7 +71,16 @@ impl Case<'_> {
 
     /// A handler that raises or exits ends the run anyway. Only its likeliest failure deserves its message.
     fn would_only_reword_error(&self) -> bool {
-        self.gives_up() && self.probability() < LIKELY
+        let raises_same_class =
+            |act: &Act| act.kind == ActKind::Raise && self.cause.class.is_a(&act.name);
+        self.gives_up() && (self.probability() < LIKELY || self.handler_does(raises_same_class))
+    }
+
+    /// A row that is there already is an answer of the database, and no failure of it.
+    fn skips_duplicate_row(&self) -> bool {
+        self.handlers
+            .all()
+            .all(|class| last_part(&class.name) == "IntegrityError")
     }
 
     /// A handler that makes the same call again is there for the one failure that it can get round. One

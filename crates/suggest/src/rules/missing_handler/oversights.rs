@@ -373,6 +373,7 @@ impl Case<'_> {
                     && key.position == act.position
                     && is_subscript(key)
                     && !key.is(Operation::IndexLookup)
+                    && key.is_inner == act.is_inner
             })
     }
 

@@ -7,6 +7,7 @@ use suggest_engine::types::Type;
 
 use super::Gap;
 use super::handlers::Handlers;
+use super::intent::is_absence;
 use super::oversights::{CLIENTS, Oversight, is_os_error, is_timeout};
 use crate::fix::{Action, Fix, Safety};
 use crate::rules::context::{Context, signals_bug};
@@ -121,11 +122,10 @@ impl Addition<'_> {
             // The `RuntimeError` of a damaged file is also that of weights which do not fit their model.
             return !is_of_gap && signals_bug(&cause.class);
         }
-        // Whoever catches one of a function's own classes has probably seen the others.
-        let catches_sibling = self
-            .handlers
-            .handled()
-            .any(|other| other.start == cause.start && other.class.home.is_some());
+        // Whoever catches one of a function's own classes, or its "not found", has probably seen the others.
+        let catches_sibling = self.handlers.handled().any(|other| {
+            other.start == cause.start && (other.class.home.is_some() || is_absence(&other.class))
+        });
         let is_announced = is_of_gap
             && gap.cause.fact.is_none()
             && (gap.oversight != Oversight::WrongType || !cause.class.is_builtin());

@@ -272,6 +272,10 @@ fn a_failure_that_should_end_the_run_is_not_reported() {
         ("subprocess.check_output(['nvidia-smi'])", "FileNotFoundError: pass", "subprocess.CalledProcessError: unsafe"),
         ("numpy.load(s)", "FileNotFoundError: numpy.load(s + '.npy')", ""),
         ("numpy.loadtxt(s)", "OSError: pass", ""),
+        ("import sqlite3; sqlite3.connect(s).execute(s)", "sqlite3.IntegrityError: pass", ""),
+        ("ast.literal_eval(s)", "SyntaxError: raise ValueError(s)", ""),
+        ("s[s.columns[0]]", "KeyError: pass", ""),
+        ("path = s + '.npy'; numpy.load(path)", "OSError: return", "EOFError ValueError: unsafe"),
         ("json.load(open(s))", "FileNotFoundError: acme.from_environment()", ""),
         ("json.load(open(s.cache))", "FileNotFoundError: acme.compute()", "json.JSONDecodeError: unsafe"),
         ("json.load(open(s))", "FileNotFoundError: acme.save(acme.compute())", "json.JSONDecodeError: no fix"),
@@ -290,8 +294,10 @@ fn a_package_with_compiled_code_can_fail_although_it_is_installed() {
 
 #[test]
 #[rustfmt::skip]
-fn no_fix_swallows_what_a_function_raises_to_refuse_its_input() {
+fn no_fix_hides_a_refusal_or_keeps_a_stale_result() {
     assert_findings(&[("refuse(ast.literal_eval(s))", "SyntaxError: pass", "ValueError: no fix")]);
+    let stale = "for s in acme.lines:\n    try: value = ast.literal_eval(s)\n    except ValueError: pass\n";
+    assert_eq!(finding(stale), "SyntaxError: no fix");
     let weights = "import torch\ntry: model.load_state_dict(torch.load(path))\nexcept FileNotFoundError: pass\n";
     assert_eq!(finding(weights), "EOFError RuntimeError pickle.UnpicklingError: no fix");
     let sibling = "class Busy(Exception): pass\ndef f():\n    try: g()\n    except Busy: pass\ndef g():\n    if acme.x: raise Busy\n    raise Gone\n";
