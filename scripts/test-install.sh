@@ -29,7 +29,7 @@ else
 fi
 cd "$folder"
 # Unoptimised, our own code compiles in a third of the time.
-cargo install --locked --debug --config profile.dev.opt-level=0 --root installed "${origin[@]}" "${@:2}"
+cargo install --locked --debug --config profile.dev.package.catchwise.opt-level=0 --root installed "${origin[@]}" "${@:2}"
 rm -rf package catchwise-*
 export PATH=$folder/installed/bin:$PATH CATCHWISE_CACHE=$folder/cache
 
