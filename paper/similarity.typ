@@ -108,7 +108,8 @@ solutions of CSES problems, without their comments and file names. Drawn at rand
 One model learns from both judges, and each batch comes from one of them. Of its Bi-LSTMs, #judges.roles.training.copies read a program as
 above. The other #judges.flow.training.copies read it in the order in which it runs, with macros expanded and idioms in one form, so that
 `cin` is `scanf` and a vector is an array. They also know a variable by the input that it comes from, which all solutions of a problem
-share. Two bags of terms join them. Only the threshold is each judge's own.
+share. Two bags of terms join them. A plain program lies near many problems, so a pair's distance is divided by its programs' distance to the
+#judges.siamese.neighbours nearest training problems. Only the threshold is each judge's own.
 
 #figure(
   caption: [The test problems of both judges, one seed. TF-IDF learns from the judge that it is tested on.],

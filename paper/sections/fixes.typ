@@ -22,7 +22,7 @@ another failure of the same call.
 #given(float(reported.High) < float(developed.Low), "the tool reports far fewer added types in the held-out half")
 #given(float(ranked.Share) > 2 * float(reported.Share), "the tool ranks far more added types than it reports")
 We developed the rules on half of the repositories, where they report #counted(developed) added types, or #with-interval(developed). That
-does not carry over. In the other half, run once, #sizes.fixes fixes added #sizes.added_types types, and the tool reports #reported.Count, or
+does not carry over. In the other half, whose fixes guided no rule, #sizes.fixes fixes added #sizes.added_types types, and the tool reports #reported.Count, or
 #with-interval(reported). It finds a type missing in #decimal(100 * float(flagged.Share), digits: 1)% of that half's statements. The added type is among the first
 three that the handlers lack for #with-interval(ranked). The intervals come from a bootstrap over repositories, since one project often makes
 the same fix many times. So the model ranks far more of these types than our rules can tell apart from the rest: nearly every body can raise
