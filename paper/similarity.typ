@@ -127,8 +127,8 @@ share. Two bags of terms join them. A plain program lies near many problems, so 
   ),
 ) <judges>
 
-#given(modern("poj104", "siamese", "map_at_r") < theirs("CCT-LM"), "the model of both judges is below CCT-LM")
-It has #both-on("cses", "siamese") on CSES, and #both-on("poj104", "siamese") on POJ-104 (@judges), which is still below CCT-LM. Of the pairs of different CSES problems,
+#given(calc.abs(modern("poj104", "siamese", "map_at_r") - theirs("CCT-LM")) < 0.002, "the model of both judges is level with CCT-LM")
+It has #both-on("cses", "siamese") on CSES, and #both-on("poj104", "siamese") on POJ-104 (@judges), which is level with CCT-LM. Of the pairs of different CSES problems,
 it calls #two-authors similar when two authors wrote them, and #one-author when one did. MAP\@R falls as problems are added, so expect
 less among the contest's hundreds.
 
