@@ -183,3 +183,17 @@ fn a_file_with_too_many_imports_is_refused_with_a_message() {
     };
     assert_eq!([outcome(10_000), outcome(10_001)], [(false, 0), (true, 1)]);
 }
+
+#[test]
+fn a_statement_with_too_many_handlers_is_refused_with_a_message() {
+    let outcome = |handlers| {
+        let text = "try: int(s)\n".to_owned() + &"except KeyError: pass\n".repeat(handlers);
+        let project = super::project(&[("m.py", &text)]);
+        let problems = project.file("m.py").unwrap().problems().len();
+        (
+            super::advice(&[("m.py", &text)]).suggestions.is_empty(),
+            problems,
+        )
+    };
+    assert_eq!([outcome(200), outcome(201)], [(false, 0), (true, 1)]);
+}

@@ -26,8 +26,9 @@ const DATA_DEPENDENT: [&str; 4] = [
     "torch.jit.",
     "torch.linalg.",
 ];
-/// Whether these can fail is decided where the code or the queue is made, which is seldom in sight.
-const DECIDED_ELSEWHERE: [&str; 2] = ["compile", "exec"];
+/// Whether these can fail is decided where their code is made, which is seldom in sight.
+const CODE_RUNNERS: [&str; 2] = ["compile", "exec"];
+/// Only a bounded queue can be full, and its bound is seldom in sight either.
 const FULL_QUEUES: [&str; 2] = ["asyncio.QueueFull", "queue.Full"];
 /// With these, code goes through a syntax tree, whose nodes need no parsing.
 const TREE_WORDS: [&str; 4] = ["node", "parse", "tree", "walk"];
@@ -90,32 +91,25 @@ impl Case<'_> {
     /// A package that the file has loaded already, or has just asked about, is there and works.
     fn may_fail_to_import(&self) -> bool {
         let (digest, position) = (&self.context.file.digest, self.cause.start.position);
-        // Another release of a package that works may still lack a name.
-        let is_about_name = self.cause.class.name == "ImportError"
-            && self.catches("ModuleNotFoundError")
-            && digest.keyword(position) == "from";
-        if is_about_name {
-            return true;
-        }
         let imports = digest.imports_near(position);
         let has_run = |import: &Import| {
             !import.is_optional
                 && import.reach.contains(&position)
                 && digest.is_unconditional_for(import.reach.start, position)
         };
-        let is_module_loaded = |name: &String| {
-            let mut of_package = imports.of_package(first_part(name));
-            of_package.any(|import| {
-                has_run(import)
-                    && name
-                        .rsplit_once('.')
-                        .is_some_and(|(module, _)| module == import.source)
-            })
-        };
-        if digest.imported_at(position).iter().all(is_module_loaded)
-            && digest.keyword(position) == "from"
-        {
-            return false;
+        if digest.keyword(position) == "from" {
+            // Another release of a package that works may still lack a name.
+            if self.cause.class.name == "ImportError" && self.catches("ModuleNotFoundError") {
+                return true;
+            }
+            let is_from_loaded_module = |name: &String| {
+                let module = name.rsplit_once('.').map(|(module, _)| module);
+                let mut of_package = imports.of_package(first_part(name));
+                of_package.any(|import| has_run(import) && module == Some(&import.source))
+            };
+            if (digest.imported_at(position).iter()).all(is_from_loaded_module) {
+                return false;
+            }
         }
         let is_loaded = |package: &str| imports.of_package(package).any(has_run);
         // `is_scatter_available()` asks about `torch_scatter`.
@@ -133,20 +127,9 @@ impl Case<'_> {
         let Ingredients { calls, texts, .. } = &history.ingredients;
         let is_index = self.cause.class.name == "IndexError";
         let may_be_empty = history.reads_end && self.follows_guarded_key();
-        let is_set_by_file = |key: &String| {
-            let settings = ["environ.setdefault(?KEY?", "environ[?KEY?] ="].into_iter();
-            let quoted =
-                settings.flat_map(|setting| ["'", "\""].map(|quote| setting.replace('?', quote)));
-            quoted.into_iter().any(|setting| {
-                self.context
-                    .file
-                    .digest
-                    .contains(&setting.replace("KEY", key))
-            })
-        };
         let may_lack = match history.provenance {
             Provenance::Parsed => true,
-            Provenance::Environment => !texts.iter().any(is_set_by_file),
+            Provenance::Environment => !texts.iter().any(|name| self.file_sets_variable(name)),
             Provenance::Pieces => is_index,
             // A pattern has chosen the names of some files, and so knows their fields.
             Provenance::Fields => {
@@ -163,6 +146,15 @@ impl Case<'_> {
             false => Scrutiny::Content,
         };
         may_lack && history.scrutiny < reassuring
+    }
+
+    /// Checks whether the file puts a variable into the environment itself.
+    fn file_sets_variable(&self, name: &str) -> bool {
+        let digest = &self.context.file.digest;
+        ['\'', '"'].into_iter().any(|quote| {
+            digest.contains(&format!("environ.setdefault({quote}{name}{quote}"))
+                || digest.contains(&format!("environ[{quote}{name}{quote}] ="))
+        })
     }
 
     /// Checks whether a handler can only have been written for the subscript, under a wrong name.
@@ -215,7 +207,7 @@ impl Case<'_> {
                 .any(|start| act.name.starts_with(start));
         COMPUTING_MODULES.contains(&module)
             || ARRAY_MODULES.contains(&module) && !depends_on_data
-            || DECIDED_ELSEWHERE.contains(&&*act.name)
+            || CODE_RUNNERS.contains(&&*act.name)
             || FULL_QUEUES.contains(&self.cause.class.name.as_str())
     }
 
@@ -241,12 +233,9 @@ impl Case<'_> {
         ) {
             return false;
         }
-        if first_part(&act.name) == "ast"
-            && names
-                .iter()
-                .chain(calls.iter().skip(1))
-                .any(|name| has_word(name, &TREE_WORDS))
-        {
+        // The first call is the act itself, whose name may be `parse` too.
+        let mut inputs = names.iter().chain(calls.iter().skip(1));
+        if first_part(&act.name) == "ast" && inputs.any(|name| has_word(name, &TREE_WORDS)) {
             return false;
         }
         // A test can show that a text is a number, but hardly that it is JSON, Python or a pickle.
