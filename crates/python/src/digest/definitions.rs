@@ -95,11 +95,10 @@ impl Digest {
     /// Other code may then retry it, catch its exceptions or pass it anything.
     pub fn may_have_hidden_callers(&self, header: usize) -> bool {
         let outline = self.outline();
-        let mut uses = [",", ")", "]", "}", "\n"].into_iter();
         outline
             .decorators(header)
             .any(|decorator| !self.is_plain_decorator(decorator))
-            || uses.any(|next| self.contains(&[outline.name(header), next].concat()))
+            || self.uses_as_value(outline.name(header))
     }
 
     /// Checks whether a function is a generator or a coroutine, so that a call alone runs none of it.

@@ -33,6 +33,7 @@ mod suppressions;
 mod tests;
 mod traits;
 mod tries;
+mod usages;
 mod values;
 mod variables;
 
@@ -91,6 +92,9 @@ pub struct Digest {
     top_level_acts: OnceLock<Vec<Act>>,
     /// The names that a `global` or a `nonlocal` lets other functions assign to.
     shared_names: OnceLock<HashSet<String>>,
+    functions_used_as_values: OnceLock<HashSet<String>>,
+    /// The names of the environment variables that the file sets.
+    environment_settings: OnceLock<HashSet<String>>,
     /// The answers of [`Self::contains`] so far.
     searched: Mutex<HashMap<String, bool>>,
 }
@@ -133,6 +137,8 @@ impl Digest {
             suppressions: OnceLock::new(),
             top_level_acts: OnceLock::new(),
             shared_names: OnceLock::new(),
+            functions_used_as_values: OnceLock::new(),
+            environment_settings: OnceLock::new(),
             searched: Mutex::default(),
         }
     }

@@ -257,3 +257,30 @@ fn an_import_for_type_checkers_is_known_by_its_condition() {
         assert_eq!(!import.reach.is_empty(), runs, "{header}");
     }
 }
+
+#[test]
+fn a_function_has_hidden_callers_only_if_its_own_name_is_used_as_a_value() {
+    let has_hidden_callers = |usage: &str| {
+        Digest::of_text("m.py", &format!("def load(path): pass\n{usage}"))
+            .may_have_hidden_callers(0)
+    };
+    for usage in [
+        "map(load, paths)",
+        "run(self.load)",
+        "steps = [load]",
+        "read = load",
+    ] {
+        assert!(has_hidden_callers(usage), "{usage}");
+    }
+    for usage in ["load(path)", "send(payload)", "map(re_load, paths)"] {
+        assert!(!has_hidden_callers(usage), "{usage}");
+    }
+}
+
+#[test]
+fn environment_variables_are_set_by_assignment_or_by_default() {
+    let text = "os.environ['A'] = '1'\nos.environ.setdefault(\"B\", '1')\nos.environ['C'] == '1'\nos.environ['D']\n";
+    let digest = Digest::of_text("m.py", text);
+    let are_set = ["A", "B", "C", "D"].map(|name| digest.sets_environment_variable(name));
+    assert_eq!(are_set, [true, true, false, false]);
+}

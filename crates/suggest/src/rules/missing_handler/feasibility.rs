@@ -125,11 +125,14 @@ impl Case<'_> {
     /// The program knows the shape of its own data, except that a list in a mapping may be empty.
     fn may_lack_item(&self, history: &History) -> bool {
         let Ingredients { calls, texts, .. } = &history.ingredients;
+        let digest = &self.context.file.digest;
         let is_index = self.cause.class.name == "IndexError";
         let may_be_empty = history.reads_end && self.follows_guarded_key();
         let may_lack = match history.provenance {
             Provenance::Parsed => true,
-            Provenance::Environment => !texts.iter().any(|name| self.file_sets_variable(name)),
+            Provenance::Environment => !texts
+                .iter()
+                .any(|name| digest.sets_environment_variable(name)),
             Provenance::Pieces => is_index,
             // A pattern has chosen the names of some files, and so knows their fields.
             Provenance::Fields => {
@@ -146,15 +149,6 @@ impl Case<'_> {
             false => Scrutiny::Content,
         };
         may_lack && history.scrutiny < reassuring
-    }
-
-    /// Checks whether the file puts a variable into the environment itself.
-    fn file_sets_variable(&self, name: &str) -> bool {
-        let digest = &self.context.file.digest;
-        ['\'', '"'].into_iter().any(|quote| {
-            digest.contains(&format!("environ.setdefault({quote}{name}{quote}"))
-                || digest.contains(&format!("environ[{quote}{name}{quote}] ="))
-        })
     }
 
     /// Checks whether a handler can only have been written for the subscript, under a wrong name.
