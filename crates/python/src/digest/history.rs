@@ -105,6 +105,13 @@ impl Digest {
         let nearest = (first..position).rev().take(MAX_DISTANCE);
         nearest.filter(move |&earlier| scope(earlier) == scope(position))
     }
+
+    /// Lists those of the [`Self::earlier`] statements that lie directly in the same block.
+    pub(super) fn earlier_siblings(&self, position: usize) -> impl Iterator<Item = usize> {
+        let parent = |position: usize| self.outline().statements[position].parent;
+        self.earlier(position)
+            .filter(move |&earlier| parent(earlier) == parent(position))
+    }
 }
 
 impl<'a> Reader<'a> {
@@ -142,13 +149,16 @@ impl<'a> Reader<'a> {
             Type::Made(_) => node.chain().is_some(),
             kind => kind == Type::Unknown,
         };
+        if !is_unknown {
+            return false;
+        }
         // A variable that is no parameter has been mentioned once, by its assignment.
         let binders = self.assignments(name).positions;
         let is_parameter = binders
             .iter()
             .any(|&binder| outline.kind(binder) == Kind::Def);
         let was_used = mentions.count() > usize::from(!is_parameter);
-        is_unknown && (was_used || self.provenance(node.expression) == Provenance::Read)
+        was_used || self.provenance(node.expression) == Provenance::Read
     }
 
     fn history(&self, expression: &Expr) -> Option<History> {

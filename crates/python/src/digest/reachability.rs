@@ -65,9 +65,7 @@ impl Digest {
 
     /// Checks whether a branch of an `if` leaves the code that follows, as do all branches before it.
     fn leaves_with_earlier_branches(&self, clause: usize) -> bool {
-        let statements = &self.outline().statements;
-        let is_sibling = |&other: &usize| statements[other].parent == statements[clause].parent;
-        let mut branches = once(clause).chain(self.earlier(clause).filter(is_sibling));
+        let mut branches = once(clause).chain(self.earlier_siblings(clause));
         let decisive =
             branches.find(|&branch| self.keyword(branch) != "elif" || !self.always_leaves(branch));
         decisive.is_some_and(|branch| self.keyword(branch) == "if" && self.always_leaves(branch))

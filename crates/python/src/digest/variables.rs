@@ -190,9 +190,7 @@ impl Reader<'_> {
             .take_while(|&header| !outline.block(header).contains(&self.position));
         left.filter(|&header| digest.keyword(header) == "else")
             .all(|clause| {
-                let siblings = digest
-                    .earlier(clause)
-                    .filter(|&other| parent(other) == parent(clause));
+                let siblings = digest.earlier_siblings(clause);
                 let mut branches = siblings.skip_while(|&branch| {
                     matches!(digest.keyword(branch), "elif" | "except") && binds_or_leaves(branch)
                 });

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::ops::Range;
 
-use python::digest::{Act, ActKind, Call};
+use python::digest::{Act, ActKind, Call, HandlerBlock};
 use python::outline::Kind;
 use python::{Digest, last_part};
 use suggest_engine::types::Type;
@@ -57,6 +57,7 @@ pub fn judge(context: &Context, handler: usize, classes: &[&Type]) -> Option<Saf
     }
     let widening = Widening {
         functions,
+        handler_block: digest.handler_block(context.statement, handler),
         context,
         digest,
         handler,
@@ -95,6 +96,7 @@ struct Widening<'a> {
     handler: usize,
     /// The position of the handler's header.
     clause: usize,
+    handler_block: HandlerBlock,
     classes: &'a [&'a Type<'a>],
     /// The positions of the file's functions, by their last names.
     functions: HashMap<&'a str, Vec<usize>>,
@@ -158,12 +160,12 @@ impl<'a> Widening<'a> {
     /// that the new failure leaves unset, or a loop would go on with the result of its last round.
     fn breaks_block(&self) -> bool {
         let statement = self.context.statement;
-        let block = self.digest.handler_block(statement, self.handler);
+        let block = &self.handler_block;
         let handler = &statement.handlers[self.handler];
         let hands_exception_on = handler.binds_name && handler.is_deliberate && !block.gives_up;
-        let recovery = self.digest.recovery(statement, self.handler);
+        let recovery = || self.digest.recovery(statement, self.handler);
         let keeps_last_items_result =
-            block.leaves_result_unset && recovery.is_some_and(|recovery| recovery.is_per_item);
+            block.leaves_result_unset && recovery().is_some_and(|recovery| recovery.is_per_item);
         block.inspects_exception
             || block.reads_result
             || hands_exception_on
@@ -225,10 +227,7 @@ impl<'a> Widening<'a> {
         let is_harmless =
             |call: Call| reports(&call.act) || PURE_CALLS.contains(&last_part(&call.act.name));
         !statement.handlers[self.handler].is_deliberate
-            && !self
-                .digest
-                .handler_block(statement, self.handler)
-                .leaves_result_unset
+            && !self.handler_block.leaves_result_unset
             && self.block().all(|position| self.is_neutral(position))
             && self.calls(self.block()).all(is_harmless)
             && self.writes_nothing_afterwards()

@@ -11,7 +11,9 @@ use python::first_part;
 use suggest_engine::causes::Cause;
 use suggest_engine::facts;
 
-use super::oversights::{CLIENTS, CONVERSIONS, Case, is_os_error, is_subscript, is_timeout};
+use super::oversights::{
+    CONVERSIONS, Case, is_failure_of_other_program, is_os_error, is_subscript,
+};
 use crate::rules::call_site::has_word;
 use crate::rules::context::is_usual;
 use crate::rules::loaders::is_loader;
@@ -210,8 +212,7 @@ impl Case<'_> {
         let class = &self.cause.class;
         facts::needs_file(self.cause.start)
             || class.is_a("OSError")
-            || is_timeout(class)
-            || CLIENTS.contains(&first_part(&class.name))
+            || is_failure_of_other_program(class)
     }
 
     fn may_get_bad_value(&self, history: &History) -> bool {

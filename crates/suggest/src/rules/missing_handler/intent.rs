@@ -91,7 +91,7 @@ impl Case<'_> {
             && !self.is_of_expendable_file(history)
     }
 
-    fn handler_does(&self, is_wanted: impl Fn(&Act) -> bool) -> bool {
+    pub fn handler_does(&self, is_wanted: impl Fn(&Act) -> bool) -> bool {
         self.recovery()
             .is_some_and(|recovery| recovery.acts.iter().any(is_wanted))
     }

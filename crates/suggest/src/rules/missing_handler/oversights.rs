@@ -39,7 +39,7 @@ const UNFORESEEABLE: [&str; 6] = [
 /// A handler for one of these is about the program, and not about its data.
 const OTHER_MATTERS: [&str; 4] = ["AttributeError", "ImportError", "NameError", "TypeError"];
 /// These libraries talk to other programs, which can fail whatever they are sent.
-pub const CLIENTS: [&str; 6] = [
+const CLIENTS: [&str; 6] = [
     "aiohttp",
     "httpx",
     "openai",
@@ -183,12 +183,9 @@ impl Case<'_> {
         let is_in_large_library = |name: &String| {
             name.matches('.').count() > 1 && !facts::raised_by_import(name).is_empty()
         };
-        let imports_instead = self
-            .recovery()
-            .is_some_and(|recovery| recovery.acts.iter().any(|act| act.is(Operation::Import)));
         self.context.file.digest.keyword(self.cause.start.position) == "from"
             && names.iter().any(is_in_large_library)
-            && !imports_instead
+            && !self.handler_does(|act| act.is(Operation::Import))
     }
 
     // A class of the same name.
@@ -440,6 +437,11 @@ fn is_parse_error(cause: &Cause) -> bool {
 /// Checks whether a class is `OSError`, or one of its built-in kinds.
 pub fn is_os_error(class: &Type) -> bool {
     class.is_builtin() && class.is_a("OSError")
+}
+
+/// Checks whether a class reports that a server or another program failed, or took too long.
+pub fn is_failure_of_other_program(class: &Type) -> bool {
+    CLIENTS.contains(&first_part(&class.name)) || is_timeout(class)
 }
 
 pub fn is_timeout(class: &Type) -> bool {

@@ -8,7 +8,7 @@ use suggest_engine::types::Type;
 use super::Gap;
 use super::handlers::Handlers;
 use super::intent::is_absence;
-use super::oversights::{CLIENTS, Oversight, is_os_error, is_timeout};
+use super::oversights::{Oversight, is_failure_of_other_program, is_os_error};
 use crate::fix::{Action, Fix, Safety};
 use crate::rules::context::{Context, signals_bug};
 use crate::rules::exemptions::names_class_that_may_be_missing;
@@ -46,12 +46,6 @@ pub fn fix(context: &Context, handlers: &Handlers, handler: usize, gaps: &[Gap])
         handler,
         safety,
     })
-}
-
-/// A timeout, a refusal and an outage each tell a caller something else, and whoever asks for a command's
-/// status wants to stop on it. So none of them may silently take the place of another.
-fn is_other_verdict(class: &Type) -> bool {
-    CLIENTS.contains(&first_part(&class.name)) || is_timeout(class)
 }
 
 struct Addition<'a> {
@@ -165,7 +159,9 @@ impl Addition<'_> {
                 .filter(|cause| gap.candidate.catches(cause));
             gap.oversight == Oversight::SameCall
                 && gap.candidate.class.name != "ImportError"
-                && !is_other_verdict(&gap.candidate.class)
+                // A timeout, a refusal, an outage and a command's status each tell a caller something
+                // else, so none of them may silently take the place of another.
+                && !is_failure_of_other_program(&gap.candidate.class)
                 && causes.all(|cause| handlers.guarding(cause.start).is_some())
         };
         // Around a loader, `except OSError` mostly means that the file may be absent. To carry on without
